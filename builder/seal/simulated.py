@@ -14,7 +14,8 @@ from builder.profiles.card import Card
 from builder.profiles.server import KvBlocks, Server
 from builder.progress import Progress
 from builder.serve.servable import Servable
-from builder.serve.simulation import TIMING_SEED, simulated
+from builder.serve.simulation import simulated
+from builder.serve.simulation_mount import TIMING_SEED
 from builder.serve.trial import Trial
 
 MEMORY_MARGIN = 0.05

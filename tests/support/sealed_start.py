@@ -10,7 +10,8 @@ from builder.progress import Progress
 from builder.seal import sweep, traffic
 from builder.seal.model_facts import model_facts
 from builder.serve.servable import prepare
-from builder.serve.simulation import TIMING_SEED, simulated
+from builder.serve.simulation import simulated
+from builder.serve.simulation_mount import TIMING_SEED
 from builder.serve.trial import trial
 
 _FIND_COMPILERS = """

@@ -7,7 +7,7 @@ import zipfile
 from builder.locations import SearchPath
 from builder.profiles.card import load_card
 from builder.serve import simulation_library
-from builder.serve.simulation import card_variables
+from builder.serve.simulation_mount import card_variables
 from tests.support.environments import _cached, wheel
 
 _WHEELS = {
