@@ -20,6 +20,7 @@ from builder.engine.protocol import Image
 from builder.faults.report import Report
 from builder.formats.stored import Stored
 from builder.image.labels import label
+from builder.image.receipt import Receipt
 from builder.oci.references import Repository
 from builder.oci.registry import OCI_MANIFEST, Manifest, Registry, annotation, descriptors
 
@@ -60,26 +61,26 @@ class Evidence:
     files: Mapping[str, bytes]
 
 
-def gather(image: Image, receipt: Json, report: Report, sbom: Json) -> Evidence:
-    recipe = receipt["recipe"]
+def gather(image: Image, receipt: Receipt, report: Report, sbom: Json) -> Evidence:
+    recipe = receipt.read_recipe()
     # The gate measures the oldest driver too, which a recipe that changes vLLM may not restate.
-    drivers = [recipe["host"]["driver"], report.fields.get("oldest_driver")]
+    drivers = [recipe.host.driver, report.fields.get("oldest_driver")]
     summary = Summary(
-        target=receipt["target"],
+        target=receipt.target,
         inputs=label(image, "inputs"),
         created=re.sub(r"\.\d+", "", image.created) or 0,
         size=image.size,
-        vllm=receipt.get("packages", {}).get("vllm"),
+        vllm=receipt.packages.get("vllm"),
         platform=image.platform,
-        accelerator=recipe["accelerator"]["kind"],
-        vendor=recipe["accelerator"].get("vendor"),
-        architectures=recipe["accelerator"]["architectures"],
+        accelerator=recipe.accelerator.kind,
+        vendor=recipe.accelerator.vendor,
+        architectures=recipe.accelerator.architectures,
         driver=max(drivers, key=version_numbers),
-        cpu_features=recipe["host"]["cpu_features"],
+        cpu_features=recipe.host.cpu_features,
         stand_in=bool(label(image, "stand-in")),
         sealed=bool(label(image, "sealed")),
     )
-    documents = (receipt, report.as_json(), sbom)
+    documents = (receipt.as_json(), report.as_json(), sbom)
     return Evidence(summary, dict(zip(_MEDIA_TYPES, map(_encoded, documents), strict=True)))
 
 

@@ -14,7 +14,7 @@ from builder.engine.protocol import Engine, Image
 from builder.errors import CheckFailedError
 from builder.faults.report import Report
 from builder.image.labels import label
-from builder.image.receipt import receipt_of
+from builder.image.receipt import read_receipt
 from builder.oci.references import Destination, destination_for
 from builder.oci.retries import retrying
 from builder.progress import Progress
@@ -65,7 +65,8 @@ class Pusher:
         verdict = gate(image)
         if not verdict.ok:
             return verdict.with_fields(pushed=None)
-        if not (receipt := receipt_of(engine, image)):
+        receipt = read_receipt(engine, image)
+        if receipt is None:
             raise _not_ours(image.id)
         proof = evidence.gather(image, receipt, verdict, sbom_of(engine, image, receipt))
         pushed = retrying(

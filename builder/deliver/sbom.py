@@ -12,11 +12,12 @@ from packaging.utils import canonicalize_name
 from builder import __version__
 from builder.agent.protocol import Json
 from builder.engine.protocol import Engine, Image
+from builder.image.receipt import PatchRecord, Receipt
 
 _IN_THE_IMAGE = ("applied", "already-applied")
 
 
-def sbom_of(engine: Engine, image: Image, receipt: Json) -> Json:
+def sbom_of(engine: Engine, image: Image, receipt: Receipt) -> Json:
     def text(path: str) -> str:
         return (engine.read_file(image.id, path) or b"").decode(errors="replace")
 
@@ -24,11 +25,11 @@ def sbom_of(engine: Engine, image: Image, receipt: Json) -> Json:
     return bill(image.id, receipt, status, text("/etc/os-release") if status else "")
 
 
-def bill(image_id: str, receipt: Json, dpkg_status: str, os_release: str) -> Json:
+def bill(image_id: str, receipt: Receipt, dpkg_status: str, os_release: str) -> Json:
     """The same image gives the same document."""
-    base = receipt["base"]
-    ancestor = {"type": "container", "name": base.get("image") or f"debian:{base.get('debian')}"}
-    if pin := base.get("digest") or base.get("id"):
+    base = receipt.base
+    ancestor = {"type": "container", "name": base.image or f"debian:{base.debian}"}
+    if pin := base.digest or base.id:
         ancestor["version"] = pin
     components = [
         *_python_packages(receipt),
@@ -46,7 +47,7 @@ def bill(image_id: str, receipt: Json, dpkg_status: str, os_release: str) -> Jso
             "component": {
                 "type": "container",
                 "bom-ref": image_id,
-                "name": receipt["target"],
+                "name": receipt.target,
                 "version": image_id,
                 "pedigree": {"ancestors": [ancestor]},
             },
@@ -60,21 +61,21 @@ def _library(kind: str, name: str, version: str, qualifiers: str = "") -> Json:
     return {"type": "library", "bom-ref": purl, "name": name, "version": version, "purl": purl}
 
 
-def _python_packages(receipt: Json) -> Iterator[Json]:
-    applied = [patch for patch in receipt["patches"] if patch["state"] in _IN_THE_IMAGE]
-    for name, version in receipt.get("packages", {}).items():
+def _python_packages(receipt: Receipt) -> Iterator[Json]:
+    applied = [patch for patch in receipt.patches if patch.state in _IN_THE_IMAGE]
+    for name, version in receipt.packages.items():
         component = _library("pypi", name, version or "0")
-        if patches := [patch for patch in applied if canonicalize_name(patch["package"]) == name]:
+        if patches := [patch for patch in applied if canonicalize_name(patch.package) == name]:
             component["pedigree"] = {"patches": list(map(_patch, patches))}
         yield component
 
 
-def _patch(patch: Json) -> Json:
-    description = f"accel-builder patch with SHA-256 {patch['sha256']}"
-    description += f"; changes {', '.join(patch['files'])}" if patch["files"] else ""
-    issue = {"type": "enhancement", "name": patch["id"], "description": description}
-    if patch["cures"]:
-        issue |= {"type": "defect", "id": patch["cures"]}
+def _patch(patch: PatchRecord) -> Json:
+    description = f"accel-builder patch with SHA-256 {patch.sha256}"
+    description += f"; changes {', '.join(patch.files)}" if patch.files else ""
+    issue = {"type": "enhancement", "name": patch.id, "description": description}
+    if patch.cures:
+        issue |= {"type": "defect", "id": patch.cures}
     return {"type": "unofficial", "resolves": [issue]}
 
 
@@ -92,23 +93,23 @@ def _system_packages(dpkg_status: str, os_release: str) -> Iterator[Json]:
             yield _library(f"deb/{system}", fields["Package"], fields["Version"], qualifiers)
 
 
-def _compiled(receipt: Json) -> Iterator[Json]:
-    for name, component in receipt["recipe"]["components"].items():
+def _compiled(receipt: Receipt) -> Iterator[Json]:
+    for name, component in receipt.read_recipe().components.items():
         entry: Json = {"type": "application", "bom-ref": f"component:{name}", "name": name}
-        if source := component["source"]:
+        if source := component.source:
             # A source's address may be a private mirror's, with a login in it.
-            origin = source["pypi"] or source["url"].partition("?")[0].rpartition("/")[2]
-            archive = {"type": "file", "name": origin, "hashes": _hashes(source["sha256"])}
+            origin = source.pypi or str(source.url).partition("?")[0].rpartition("/")[2]
+            archive = {"type": "file", "name": origin, "hashes": _hashes(source.sha256)}
             entry["pedigree"] = {"ancestors": [archive]}
         yield entry
-    for built in receipt.get("prebuilt", ()):
+    for built in receipt.prebuilt:
         yield {
             "type": "file",
-            "bom-ref": f"file:{built['file']}",
-            "name": built["file"],
-            "description": f"Prebuilt from {built['module']} for "
-            + (", ".join(built["architectures"]) or "the CPU"),
-            "hashes": _hashes(built["sha256"]),
+            "bom-ref": f"file:{built.file}",
+            "name": built.file,
+            "description": f"Prebuilt from {built.module} for "
+            + (", ".join(built.architectures) or "the CPU"),
+            "hashes": _hashes(built.sha256),
         }
 
 

@@ -6,7 +6,7 @@ import re
 
 from builder.engine.protocol import Engine, Image
 from builder.image.labels import LABEL_PREFIX, SEALED_LABEL, label
-from builder.image.receipt import receipt_of
+from builder.image.receipt import read_receipt
 from builder.oci.references import tag_of_inputs
 
 _SETTINGS = ("EXPOSE", "USER", "ENTRYPOINT", "CMD")
@@ -24,9 +24,10 @@ def is_as_built(engine: Engine, image: Image) -> bool:
     if before[0] in _SETTINGS or not after:
         return not after
     # The first release wrote its settings after the labels.
-    recipe = receipt_of(engine, image, lenient=True).get("recipe")
-    if recipe is None:
+    receipt = read_receipt(engine, image, lenient=True)
+    if receipt is None:
         return False
+    recipe = receipt.recipe_json
     written = ["EXPOSE", *(["USER"] if after[1:2] == ["USER"] else [])]
     written += ["ENTRYPOINT"] if recipe.get("entrypoint") is not None else []
     written += ["CMD"] if recipe.get("command") is not None or label(image, "model") else []

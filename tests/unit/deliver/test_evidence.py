@@ -10,6 +10,7 @@ from builder.deliver.evidence import gather
 from builder.deliver.sbom import bill
 from builder.engine.protocol import Image
 from builder.faults.report import Report
+from builder.image.receipt import Receipt
 from tests.support.deliverables import patches_in, sbom_errors
 
 RECEIPT = Path(__file__).parents[2] / "formats" / "verify" / "receipt-1.json"
@@ -40,8 +41,8 @@ def test_the_sbom_passes_its_schema_and_lists_all_that_is_in_the_image(receipt):
         "url": "https://ci:secret@mirror.test/a.tgz?k=secret",
         "sha256": "0" * 64,
     }
-    receipt["recipe"]["components"] = {"runner": {"source": source}}
-    sbom = bill(ID, receipt, DPKG, 'ID=debian\nVERSION_ID="12"\n')
+    receipt["recipe"]["components"] = {"runner": {"script": "runner/build.sh", "source": source}}
+    sbom = bill(ID, Receipt(**receipt), DPKG, 'ID=debian\nVERSION_ID="12"\n')
     assert sbom_errors(sbom) is None
     assert sbom_errors(sbom | {"components": [{"name": "no type"}]})
 
@@ -65,7 +66,7 @@ def test_the_sbom_lists_just_the_patches_that_are_in_the_image(receipt):
     receipt["patches"][0]["package"] = "XGrammar"
     receipt["patches"][2]["state"] = "not-needed"
     expected = ["xgrammar-cuda-default", "xgrammar-prebuilt-loader"]
-    assert patches_in(bill(ID, receipt, "", "")) == {"xgrammar": expected}
+    assert patches_in(bill(ID, Receipt(**receipt), "", "")) == {"xgrammar": expected}
 
 
 @pytest.mark.parametrize(
@@ -77,6 +78,7 @@ def test_the_offer_asks_for_the_later_of_the_stated_and_the_measured_driver(
     image = Image(
         ID, "linux/amd64", 1, (), (), {}, {}, (), (), "", (), "2026-01-02T03:04:05.123456789Z"
     )
-    summary = gather(image, receipt, Report(fields={"oldest_driver": measured}), {}).summary
+    verdict = Report(fields={"oldest_driver": measured})
+    summary = gather(image, Receipt(**receipt), verdict, {}).summary
     assert (summary.driver, summary.vllm, summary.architectures) == (offered, "0.17.0", ("sm_80",))
     assert summary.created.isoformat() == "2026-01-02T03:04:05+00:00"
