@@ -7,16 +7,14 @@ from collections.abc import Collection, Sequence
 
 from pydantic import Field
 
-from builder.agent.guard.arguments import end_of, options
+from builder.agent.guard.command import CommandSyntax, ConfigReader, ServerCommand
 from builder.formats.document import Section
 from builder.formats.values import ImagePath, Line, Name, Pattern, RelativePath, Variable
 from builder.locations import SearchPath
 from builder.profiles.loading import Profile
 
-_SHORTEST_ABBREVIATION = len("--pipe")
 
-
-class Start(Section):
+class StartMethod(Section):
     """One way to start the server."""
 
     launcher: tuple[Line, ...] = ()
@@ -56,12 +54,20 @@ class Server(Profile):
     """By range of its releases, the limits that its metadata leaves out."""
     always_compiles: dict[Name, tuple[Name, ...]] = Field(default_factory=dict)
     """By accelerator, the JIT sites that it uses for every model."""
-    starts: tuple[Start, ...] = Field(min_length=1)
+    starts: tuple[StartMethod, ...] = Field(min_length=1)
     """The first is used for an image that starts no server by itself."""
     aliases: dict[Line, Line] = Field(default_factory=dict)
     """Other spellings of flags. Whatever names the model is an alias of `--model`."""
+    other_flags: tuple[Line, ...] = ()
+    """Further flags that builder reads, so that it recognises their abbreviations."""
     host_flag: Line = "--host"
     port_flag: Line = "--port"
+    default_port: int = 8000
+    """Where it listens unless `port_flag` is given."""
+    socket_flag: Line | None = None
+    """Makes it listen on a Unix socket, and on no port."""
+    certificate_flag: Line | None = None
+    """Makes it serve HTTPS."""
     health_path: ImagePath = "/health"
     card_flags: tuple[tuple[Line, ...], ...] = ()
     """The number of cards is a product. Each factor is the first of its flags that is given."""
@@ -90,6 +96,8 @@ class Server(Profile):
     """Limits the tokens in one step."""
     key_variable: Variable | None = None
     """Holds the key that clients must send."""
+    key_flag: Line | None = None
+    """Gives that key on the command line."""
     secret_flags: tuple[Line, ...] = ()
     deployment_flags: tuple[Line, ...] = ()
     """Patterns. A seal stores neither these nor the secret ones."""
@@ -100,21 +108,22 @@ class Server(Profile):
     deployment_variables: tuple[Line, ...] = ()
     """Patterns of those among them that differ from site to site, and change no kernel."""
 
-    def start_in(self, words: Sequence[str]) -> tuple[Start, int] | None:
-        """How these words start it, and where its arguments begin."""
-        ends = ((start, end_of(start.program, words)) for start in self.starts)
-        return next(((start, end) for start, end in ends if end is not None), None)
+    def parse_command(
+        self,
+        entrypoint: Sequence[str],
+        command: Sequence[str] = (),
+        read_config: ConfigReader | None = None,
+    ) -> ServerCommand:
+        """Parse a container's command line as this server would."""
+        syntax = CommandSyntax.from_profile(self.model_dump())
+        return ServerCommand(syntax, entrypoint, command, read_config=read_config)
 
-    def card_count(self, arguments: Sequence[str]) -> int:
-        """How many cards it takes on one machine."""
-        flags = [flag for factor in self.card_flags for flag in factor]
-        # argparse takes any unambiguous start of a flag.
-        shortened = {f[:n]: f for f in flags for n in range(_SHORTEST_ABBREVIATION, len(f))}
-        given = options(arguments, {**shortened, **{f: f for f in flags}, **self.aliases})
+    def card_count(self, command: ServerCommand) -> int:
+        """Return how many cards the command takes on one machine."""
 
-        def number(*names: str | None) -> int:
-            values = (value for name in names for value in given.get(name or "", ())[:1])
-            return max(1, next((int(value) for value in values if value.isdecimal()), 1))
+        def number(*flags: str | None) -> int:
+            value = command.value(*flags) or ""
+            return max(1, int(value)) if value.isdecimal() else 1
 
         cards = math.prod(number(*factor) for factor in self.card_flags)
         return max(1, cards // number(self.node_flag))
@@ -127,10 +136,10 @@ UNKNOWN_SERVER = Server.model_construct(title="the server", starts=())
 def server_of(
     search: SearchPath, named: str | None, words: Sequence[str], packages: Collection[str] = ()
 ) -> Server | None:
-    """The one that a recipe names, else that which `words` start, else one that is installed."""
+    """Return the server that a recipe names, that `words` start, or that is installed."""
     if named:
         return Server.named(named, search)
     servers = Server.every(search)
-    started = (server for server in servers if server.start_in(words))
+    started = (server for server in servers if server.parse_command(words).program)
     installed = (server for server in servers if server.package in packages)
     return next(started, None) or next(installed, None)

@@ -1,4 +1,4 @@
-"""The command that makes an image serve /model: one answer for `make --model`, `run` and `seal`."""
+"""Completes an image's command so that it serves /model, for `make --model`, `run` and `seal`."""
 
 from __future__ import annotations
 
@@ -6,12 +6,12 @@ import posixpath
 import re
 from collections.abc import Sequence
 
-from builder.agent.guard.arguments import MODEL, options
+from builder.agent.guard.command import MODEL, ServerCommand
+from builder.agent.guard.shell import SHELLS as SHELLS
 from builder.context.model import MODEL_FOLDER
 from builder.errors import InputError
-from builder.profiles.server import Server, Start
+from builder.profiles.server import Server
 
-SHELLS = ("sh", "bash", "dash", "zsh")
 _NAMES_THE_MODEL = re.compile(rf"(?<![\w./-]){MODEL_FOLDER}(?![\w.-])")
 
 
@@ -23,17 +23,18 @@ def server_command(
     *,
     is_deliberate: bool,
 ) -> list[str]:
-    """What follows the entry point: the image's `command`, mended, and the user's `arguments`.
+    """Return what follows the entry point: the image's `command` and the user's `arguments`.
 
-    A start that no profile knows stays if it `is_deliberate`, as a recipe's own script is.
+    The model that they name is replaced by the mounted one. A command that starts no known server
+    is kept if it `is_deliberate`, as a recipe's own script is, and is replaced otherwise.
     """
     if not is_deliberate and is_idle(command):
         command = ()
-    words = [*entrypoint, *command, *arguments]
-    if server and (found := server.start_in(words)):
-        return _serving_the_mount(server, *found, words, len(entrypoint))
+    words = [*command, *arguments]
+    if server and server.parse_command(()).syntax.find_program([*entrypoint, *words]):
+        return _point_at_mount(server, entrypoint, words)
     if is_deliberate or any(map(_NAMES_THE_MODEL.search, (*entrypoint, *command))):
-        return [*command, *arguments]
+        return words
     if server is None:
         raise InputError(
             "the recipe does not say how the server starts",
@@ -41,12 +42,12 @@ def server_command(
             "are for your server.",
         )
     start = server.starts[0]
-    program = [*_through_shell(entrypoint), *start.launcher, *start.program]
-    return _serving_the_mount(server, start, len(program), [*program, *arguments], 0)
+    words = [*_shell_prefix(entrypoint), *start.launcher, *start.program, *arguments]
+    return _point_at_mount(server, (), words)
 
 
 def is_idle(command: Sequence[str]) -> bool:
-    """Vendors' images wait in a shell for a person, perhaps behind a script that sets things up."""
+    """Return whether a command only waits for a person, as those of vendors' images do."""
     if not command:
         return True
     program, *flags = command
@@ -56,33 +57,45 @@ def is_idle(command: Sequence[str]) -> bool:
     return bool(is_prompt) and all(flag.startswith("-") for flag in flags)
 
 
-def _through_shell(entrypoint: Sequence[str]) -> list[str]:
-    """A shell as the entry point would take the server's name for that of a script."""
+def _shell_prefix(entrypoint: Sequence[str]) -> list[str]:
+    """Return the words that make a shell entry point run a program, and not read it as a script."""
     program = next((word for word in reversed(entrypoint) if not word.startswith("-")), "")
     if posixpath.basename(program) not in SHELLS:
         return []
-    has_flag = re.fullmatch(r"-\w*c", entrypoint[-1])
-    return [*([] if has_flag else ["-c"]), 'exec "$@"', "sh"]
+    if re.fullmatch(r"-\w*c", entrypoint[-1]):
+        return ['exec "$@"', "sh"]
+    return ["-c", 'exec "$@"', "sh"]
 
 
-def _serving_the_mount(
-    server: Server, start: Start, end: int, words: list[str], fixed: int
-) -> list[str]:
-    """The server's arguments begin at `end`. The first `fixed` words are the entry point."""
-    named = options(words[end:], server.aliases).get(MODEL)
-    if not named:
-        place = max(end, fixed)
-        # Behind the entry point's own flags, a bare word would be taken for a flag's value.
-        flag = start.model_flag or (MODEL if place > end else None)
-        words[place:place] = [flag, MODEL_FOLDER] if flag else [MODEL_FOLDER]
-    elif not _NAMES_THE_MODEL.match(named[0]):
-        place = next(n for n in range(end, len(words)) if named[0] in _values(words[n]))
-        if place < fixed:
-            message = f"the image's entry point serves {named[0]}, and cannot be given another"
-            raise InputError(message, "Move the model from `entrypoint` to `command: [/model]`.")
-        words[place] = words[place].removesuffix(named[0]) + MODEL_FOLDER
-    return words[fixed:]
+def _point_at_mount(server: Server, entrypoint: Sequence[str], command: list[str]) -> list[str]:
+    """Return `command` with the mounted model added, or put in the place of the one it names."""
+    parsed = server.parse_command(entrypoint, command)
+    argument_words = sum(len(argument.words) for argument in parsed.arguments)
+    first_argument = max(0, len(command) - argument_words)
+    entrypoint_has_arguments = argument_words > len(command)
+
+    model = parsed.value(MODEL)
+    if model is None:
+        added = _model_arguments(server, parsed, needs_flag=entrypoint_has_arguments)
+        return [*command[:first_argument], *added, *command[first_argument:]]
+    if _NAMES_THE_MODEL.match(model):
+        return command
+    for index, word in enumerate(command[first_argument:], first_argument):
+        if model in (word, word.partition("=")[2]):
+            replaced = word.removesuffix(model) + MODEL_FOLDER
+            return [*command[:index], replaced, *command[index + 1 :]]
+    raise InputError(
+        f"the image's entry point serves {model}, and cannot be given another",
+        "Move the model from `entrypoint` to `command: [/model]`.",
+    )
 
 
-def _values(word: str) -> tuple[str, str]:
-    return word, word.partition("=")[2]
+def _model_arguments(server: Server, command: ServerCommand, *, needs_flag: bool) -> list[str]:
+    """Return the arguments that name the mounted model.
+
+    After another flag the model `needs_flag`, since a bare word would be read as that flag's value.
+    """
+    start = next(start for start in server.starts if start.program == command.program)
+    if start.model_flag or needs_flag:
+        return [start.model_flag or MODEL, MODEL_FOLDER]
+    return [MODEL_FOLDER]

@@ -97,7 +97,10 @@ def _container(launch: Launch, start_seconds: int, mounts: list[Any]) -> dict[st
     access = launch.access
     probe: dict[str, Any] = {"httpGet": {"path": launch.server.health_path, "port": "http"}}
     probe |= {"periodSeconds": _PROBE_SECONDS, "timeoutSeconds": _PROBE_SECONDS}
-    count = max(len((access.gpus or "").split(",")), launch.server.card_count(launch.command))
+    count = max(
+        len((access.gpus or "").split(",")),
+        launch.server.card_count(launch.server.parse_command(launch.command)),
+    )
     env = {**access.env, **launch.env}
     security = {
         # Without a device plugin, only a privileged container may open a device file.

@@ -29,7 +29,9 @@ def simulated(
     `env` is what the container gets besides the image's own variables.
     """
     require_simulation(servable.target, servable.accelerator)
-    count = servable.server.card_count([*servable.image.entrypoint, *servable.command])
+    count = servable.server.card_count(
+        servable.server.parse_command(servable.image.entrypoint, servable.command)
+    )
     if count > MAX_CARDS:
         message = f"the server's arguments ask for {count} cards, and {MAX_CARDS} can be simulated"
         raise InputError(message, "Give the arguments of one machine.")

@@ -137,7 +137,7 @@ def _serve(
             run.send(_batches())
     except (StepFailedError, InputError) as error:
         # A script of the user's may need what only they give it.
-        is_known = server.start_in([*servable.image.entrypoint, *servable.command])
+        is_known = server.parse_command(servable.image.entrypoint, servable.command).program
         severity: Severity = "error" if is_known or start.model else "warning"
         finding = Finding(error.fault, severity, "server", error.message, error.remedy)
         return Served(Check(NAME, f"{server.title} fails on {place}", (finding,), skipped=True))

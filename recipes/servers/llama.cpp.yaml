@@ -6,6 +6,10 @@ starts:
     model_flag: --model
 aliases:
   -m: --model
+  -hft: --hf-token
+default_port: 8080
+key_flag: --api-key
+secret_flags: [--api-key, --hf-token]
 template_flag: --chat-template-file
 template_switches: [--jinja]
 gguf_only: true

@@ -20,6 +20,9 @@ aliases:
   --pp-size: --pipeline-parallel-size
   --dp: --data-parallel-size
   --dp-size: --data-parallel-size
+other_flags: [--reasoning-parser, --tool-call-parser]
+default_port: 30000
+certificate_flag: --ssl-certfile
 card_flags:
   - [--tensor-parallel-size]
   - [--pipeline-parallel-size]
@@ -54,8 +57,9 @@ measured_settings:
   - --enable-torch-compile # It compiles with max-autotune.
 step_tokens_flag: --chunked-prefill-size
 
+key_flag: --api-key
 secret_flags: [--api-key, --admin-api-key]
-# It listens on 127.0.0.1:30000 unless it is told, so a recipe's command names both.
+# It listens on 127.0.0.1 unless it is told otherwise, so a recipe's command names the host.
 deployment_flags: [--host, --port, --ssl-*]
 front_end_flags:
   - --load-format

@@ -28,6 +28,14 @@ aliases:
   -dpl: --data-parallel-size-local
   -n: --nnodes
   -q: --quantization
+  -ac: --attention-config
+  -cc: --compilation-config
+  -sc: --speculative-config
+  -ep: --enable-expert-parallel
+  -dcp: --decode-context-parallel-size
+other_flags: [--reasoning-parser, --tool-call-parser, --default-chat-template-kwargs, --max-num-seqs]
+socket_flag: --uds
+certificate_flag: --ssl-certfile
 card_flags:
   - [--tensor-parallel-size]
   - [--pipeline-parallel-size]
@@ -83,6 +91,7 @@ kv_blocks:
 step_tokens_flag: --max-num-batched-tokens
 
 key_variable: VLLM_API_KEY
+key_flag: --api-key
 secret_flags: [--api-key, --hf-token]
 deployment_flags: [--host, --port, --uds, --ssl-*]
 front_end_flags:

@@ -4,21 +4,17 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
-from fnmatch import fnmatchcase
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from . import seal
-from .arguments import MODEL, end_of, options
+from .command import MODEL, CommandSyntax, ServerCommand, read_local_config
+from .command import matches as matches
 
 _WEIGHTS = (".safetensors", ".bin", ".pt", ".gguf")
 _SAMPLE_BYTES = 1 << 16
 _WORDS_BEFORE_PROGRAM = 3
-
-
-def matches(name: str, patterns: Iterable[str]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def is_secret(variable: str) -> bool:
@@ -30,33 +26,33 @@ class Server:
 
     def __init__(self, profile: Mapping[str, Any]) -> None:
         self.profile = profile
+        self.syntax = CommandSyntax.from_profile(profile)
 
     @classmethod
     def stored(cls, state: str | Path) -> Server:
         return cls(json.loads(Path(state, seal.SERVER).read_bytes()))
 
-    def options(self, arguments: list[str]) -> dict[str, list[str]]:
-        return options(arguments, self.profile["aliases"])
+    def parse(self, arguments: list[str]) -> ServerCommand:
+        """Parse the server's arguments, with the config file that they name."""
+        return ServerCommand.of_arguments(self.syntax, arguments, read_local_config)
 
     def arguments_of(self, words: list[str]) -> list[str] | None:
-        """The server's arguments, or None if this command line is not a server's."""
-        for start in self.profile["starts"]:
-            program = start["program"]
-            if end := end_of(program, words[: _WORDS_BEFORE_PROGRAM + len(program)]):
-                return words[end:]
-        return None
+        """Return the server's arguments, or None if this command line is not a server's."""
+        found = self.syntax.find_program(words)
+        if found is None:
+            return None
+        program, end = found
+        return words[end:] if end - len(program) <= _WORDS_BEFORE_PROGRAM else None
 
     def without_secrets(self, arguments: list[str]) -> list[str]:
-        given = self.options(arguments)
-        secrets = {value for flag in self.profile["secret_flags"] for value in given.get(flag, ())}
-        return ["***" if {word, word.partition("=")[2]} & secrets else word for word in arguments]
+        return ServerCommand.of_arguments(self.syntax, arguments).redacted_arguments()
 
     def changed_options(self, sealed: list[str], given: list[str]) -> list[str]:
         kinds = ("secret_flags", "deployment_flags", "front_end_flags")
         harmless = [MODEL, *(flag for kind in kinds for flag in self.profile[kind])]
 
         def telling(arguments: list[str]) -> dict[str, str]:
-            found = self.options(arguments).items()
+            found = self.parse(arguments).settings.items()
             return {flag: " ".join(v) or "set" for flag, v in found if not matches(flag, harmless)}
 
         return _changes(telling(sealed), telling(given))
@@ -77,7 +73,7 @@ class Server:
 
     def fingerprint(self, arguments: list[str]) -> dict[str, str]:
         """Digests of the model's configuration, and of each weight file's size and last 64 KB."""
-        path = Path((self.options(arguments).get(MODEL) or ["/model"])[0])
+        path = Path(self.parse(arguments).value(MODEL) or "/model")
         config, weights = hashlib.sha256(), hashlib.sha256()
         if (path / "config.json").is_file():
             settings = json.loads((path / "config.json").read_bytes())
