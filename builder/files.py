@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import hashlib
 import io
 import logging
@@ -16,8 +17,6 @@ from pathlib import Path
 from builder import process
 from builder.errors import InputError
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "gb18030"]
-
 
 def read_bytes(path: Path, *, limit: int) -> bytes:
     try:
@@ -25,7 +24,9 @@ def read_bytes(path: Path, *, limit: int) -> bytes:
             data = stream.read(limit + 1)
     except OSError as error:
         raise InputError(
-            f"cannot be read: {error.strerror}", "Check the path and its rights.", where=str(path)
+            f"cannot be read: {error.strerror}",
+            "Check the path and its permissions.",
+            where=str(path),
         ) from error
     if len(data) > limit:
         raise InputError(
@@ -37,20 +38,32 @@ def read_bytes(path: Path, *, limit: int) -> bytes:
 
 
 def read_text(path: Path, *, limit: int) -> str:
-    """The text of a user's file of at most `limit` bytes, with Unix line ends."""
-    from charset_normalizer import from_bytes
-
+    """Read a user's text file of at most `limit` bytes, and give it Unix line ends."""
     data = read_bytes(path, limit=limit)
-    # Preemption would take a line such as `PYTHONIOENCODING: gbk` for the file's own encoding.
-    text = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best()
-    if text is None:
+    # Importing bs4 would add 80 ms to every command, and nearly every file is ASCII.
+    text = data.decode() if data.isascii() and b"\0" not in data else _decode(data, path)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _decode(data: bytes, path: Path) -> str:
+    """Decode by the byte order mark, or else as UTF-8, or else as GBK."""
+    from bs4 import UnicodeDammit
+
+    if data in (codecs.BOM_UTF8, codecs.BOM_UTF16, codecs.BOM_UTF32):
+        return ""  # bs4 takes an empty text for a failure.
+    # UTF-16 with no byte order mark would pass for UTF-8 that is full of zero bytes.
+    encodings = ["utf-16le"] if data[1:2] == b"\0" else ["utf-8", "gb18030"]
+    decoded = UnicodeDammit(data, user_encodings=encodings)
+    if decoded.detector.sniffed_encoding:
+        encodings = [decoded.detector.sniffed_encoding]
+    text, encoding = decoded.unicode_markup, decoded.original_encoding
+    if text is None or encoding not in encodings or decoded.contains_replacement_characters:
         raise InputError(
             "is not text in UTF-8, UTF-16 or GBK", "Save it as UTF-8.", where=str(path)
         )
-    # Real UTF-16 has a zero byte in each line end; other bytes only happen to decode as such.
-    if text.encoding != "utf_8" and not text.bom and b"\0" not in data:
-        _warn_once(f"{path}: is not UTF-8, and was read as {text.encoding}. Save it as UTF-8.")
-    return str(text).replace("\r\n", "\n").replace("\r", "\n")
+    if encoding == "gb18030":
+        _warn_once(f"{path}: is not UTF-8, and was read as {encoding}. Save it as UTF-8.")
+    return text
 
 
 @cache
@@ -59,7 +72,7 @@ def _warn_once(text: str) -> None:
 
 
 def require_writable(path: Path, remedy: str) -> None:
-    """Before the work whose result goes there."""
+    """Check that `path` can be written, before the work whose result goes there."""
     if not os.access(path.absolute().parent, os.W_OK) or (path.exists() and not path.is_file()):
         raise InputError("cannot be written", remedy, where=str(path))
 
@@ -90,7 +103,7 @@ def add_to_tar(archive: tarfile.TarFile, name: str, content: bytes) -> None:
 
 
 def files_below(folder: Path) -> dict[str, Path]:
-    """By their relative names, in order, and without Python's bytecode."""
+    """List a folder's files by relative name, in order, and without Python's bytecode."""
     found, start = {}, len(str(folder)) + 1
     for parent, folders, names in os.walk(folder):
         folders[:] = (name for name in folders if name != "__pycache__")

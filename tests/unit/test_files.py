@@ -1,6 +1,7 @@
 """Text as people save it, and what a kill or a full disk leaves behind."""
 
 import errno
+import random
 import subprocess
 import sys
 from pathlib import Path
@@ -67,7 +68,6 @@ def test_a_full_disk_is_the_machines_fault(project, monkeypatch, command):
     [
         ("name: 基础镜像\n".encode("gbk"), "gb18030"),
         ("name: Müller\n".encode("latin-1"), "gb18030"),
-        ("name: Müller!\n".encode("latin-1"), "utf_16_le"),
     ],
 )
 def test_a_file_that_is_not_unicode_gets_one_warning(tmp_path, caplog, data, encoding):
@@ -84,7 +84,26 @@ def test_unicode_is_read_in_silence(tmp_path, caplog, text, encoding):
     assert (read_text(path, limit=999), caplog.messages) == (text, [])
 
 
-def test_what_is_no_text_is_refused(tmp_path):
-    (path := tmp_path / "file").write_bytes("name: café\n".encode("latin-1"))
+def test_valid_utf8_is_always_read_as_utf8(tmp_path, caplog):
+    chance, path = random.Random(1), tmp_path / "file"
+    words = "Käännä tämä suomeksi größer déjà ñu привет ελλάδα 你好 한국 ½ © 🚀".split()  # noqa: SIM905
+    texts = [" ".join(chance.choices(words, k=chance.randint(1, 3))) for _ in range(200)]
+    for text in ["Käännä tämä suomeksi", *texts]:
+        path.write_text(f"env:\n  SYSTEM_PROMPT: {text}\n", "utf-8")
+        assert read_text(path, limit=999) == f"env:\n  SYSTEM_PROMPT: {text}\n"
+    assert caplog.messages == []
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "name: café\n".encode("latin-1"),
+        "<?xml version='1.0' encoding='latin-1'?>café\n".encode("latin-1"),
+        "name: 你好".encode("utf-16")[:-1],
+        b"\x81\n\xff",
+    ],
+)
+def test_any_other_encoding_is_refused(tmp_path, data):
+    (path := tmp_path / "file").write_bytes(data)
     with pytest.raises(InputError, match="is not text"):
         read_text(path, limit=99)
