@@ -66,8 +66,13 @@ def debian_rootfs(
     platform: str,
     on_step: Callable[[str], None] = lambda step: None,
     packages: Sequence[str] = (),
+    *,
+    refresh: bool = False,
 ) -> Path:
-    """A tar archive of `suite`, made on first use and then kept in the cache."""
+    """Return a tar archive of `suite`, made on first use and then kept in the cache.
+
+    With `refresh`, it is made again, so that it has the mirror's current packages.
+    """
     architecture = platform.removeprefix("linux/")
     if not all(re.fullmatch(r"[a-z][a-z0-9]*", name) for name in (suite, architecture)):
         raise InputError(
@@ -80,12 +85,12 @@ def debian_rootfs(
     sources = mirror_sources(suite)
     key = hashlib.sha256(repr((_FORMAT, options, without_secrets(sources))).encode()).hexdigest()
     rootfs = cache_dir("rootfs") / f"debian-{suite}-{architecture}-{key[:12]}.tar"
-    if not rootfs.exists():
+    if refresh or not rootfs.exists():
         from filelock import FileLock
 
         on_step(f"bootstrapping Debian {suite} for {platform}")
         with FileLock(rootfs.with_suffix(".lock")):
-            if not rootfs.exists():
+            if refresh or not rootfs.exists():
                 _bootstrap(rootfs, suite, options, sources, on_step)
     return rootfs
 
