@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field, PlainSerializer
+from pydantic import BeforeValidator, Field
 
 from builder.formats.document import Section
 from builder.formats.values import ImagePath, Variable
@@ -16,8 +16,6 @@ _Scripts = Annotated[
         lambda value: [value] if isinstance(value, str) else value,
         json_schema_input_type=str | tuple[str, ...],
     ),
-    # One script is stored as text, which earlier releases can read.
-    PlainSerializer(lambda scripts: scripts[0] if len(scripts) == 1 else scripts),
 ]
 
 

@@ -11,7 +11,7 @@ from builder.errors import InputError
 @pytest.mark.parametrize(
     ("inherited", "written", "stored"),
     [
-        ("[/a, /b]", "/c", "/c"),
+        ("[/a, /b]", "/c", ["/c"]),
         ("[/a, /b]", "[/c, /a]", ["/c", "/a"]),
         ("/a", "[/b, /c]", ["/b", "/c"]),
         ("/a", "{append: [/b]}", ["/a", "/b"]),
