@@ -21,6 +21,7 @@ from builder.recipe.schema import Recipe
 _LOGS_KEPT = 50
 # What a user is told of an instruction, by a piece of it.
 _STEPS = {
+    "run-steps.sh": "Running the recipe's steps",
     'install-system.sh", "--download"': "Downloading system packages",
     "--use-compress-program": "Packing the compilers",
     "install-system.sh": "Installing system packages",

@@ -25,20 +25,23 @@ _PLATFORMS = {"x86_64": "linux/amd64", "aarch64": "linux/arm64", "arm64": "linux
 HOST_PLATFORM = _PLATFORMS.get(platform.machine(), "linux/amd64")
 
 
-def with_rootfs_label(plan: Plan, progress: Progress) -> Plan:
+def with_rootfs_label(plan: Plan, progress: Progress, *, refresh: bool = False) -> Plan:
     """No lock pins a bootstrapped system, so its content is among the inputs."""
-    sums = ",".join(map(sum_of, rootfs_files(plan, progress).values()))
+    sums = ",".join(map(sum_of, rootfs_files(plan, progress, refresh=refresh).values()))
     return replace(plan, labels={**plan.labels, "rootfs": sums}) if sums else plan
 
 
-def rootfs_files(plan: Plan, progress: Progress) -> dict[str, Path]:
+def rootfs_files(plan: Plan, progress: Progress, *, refresh: bool = False) -> dict[str, Path]:
+    """Return the plan's Debian systems. With `refresh`, they are bootstrapped again."""
     recipe = plan.recipe
     if plan.offline:
         names = (rootfs_name(suite, cpu) for suite, cpu in plan.debian_systems)
         return {name: plan.offline.files[name] for name in names}
     extra: dict[str, tuple[str, ...]] = {recipe.platform: plan.unpacked_packages}
     return {
-        rootfs_name(suite, cpu): debian_rootfs(suite, cpu, progress.step, extra.get(cpu, ()))
+        rootfs_name(suite, cpu): debian_rootfs(
+            suite, cpu, progress.step, extra.get(cpu, ()), refresh=refresh
+        )
         for suite, cpu in plan.debian_systems
     }
 

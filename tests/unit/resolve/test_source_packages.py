@@ -13,11 +13,11 @@ from builder.context.sources import user_sources
 from builder.context.user_folder import Program
 from builder.errors import BuilderError
 from builder.files import sha256_of
-from builder.image.receipt import recipe_in
 from builder.locations import SHIPPED
 from builder.make import fitting
 from builder.progress import Progress
 from builder.recipe.lock import Lock, current_lock, recipe_checksum
+from builder.recipe.schema import Recipe
 from builder.recipe.source_package import Folder, Git, Sdist, origin_of
 from builder.resolve.bases import BaseImage, BasePython
 from builder.resolve.locking import resolve_lock
@@ -201,7 +201,7 @@ def test_the_lock_pins_a_tag_to_its_commit_and_holds_no_login(project, monkeypat
             f"{SOURCE}setup.py",
         }
         assert "hunter2" not in f"{files}{plan.receipt}{plan.lock.text()}"
-        assert recipe_in(plan.receipt).source_packages[0].source == public
+        assert Recipe.model_validate(plan.receipt["recipe"]).source_packages[0].source == public
         assert locked(target, keep_versions=False).source_packages[public].commit == later
         assert plan_of(target).digest != plan.digest
         with pytest.raises(BuilderError, match="has no v2"):
