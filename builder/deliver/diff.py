@@ -4,36 +4,45 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from builder.addresses import MASK, without_secrets
-from builder.agent.guard.server import is_secret
 from builder.deliver.bundle import shared_layers
+from builder.deliver.contents import Contents as Contents
+from builder.deliver.contents import (
+    describe_files,
+    describe_image,
+    describe_lock,
+    describe_whole_lock,
+)
 from builder.engine.protocol import Engine, Image
-from builder.errors import InputError, StepFailedError
+from builder.errors import InputError
 from builder.faults.report import Report
-from builder.image.agent import call_agent
-from builder.image.identity import is_as_built
-from builder.image.receipt import receipt_of
 from builder.locations import IMAGE_STATE
+from builder.progress import Progress
 from builder.recipe.lock import Lock, read_lock
 
-SECTIONS = ("base", "packages", "patches", "kernels", "variables")
+IMAGE_SECTIONS = (
+    "base",
+    "packages",
+    "system-packages",
+    "patches",
+    "kernels",
+    "components",
+    "sdk",
+    "model",
+    "seal",
+    "variables",
+    "settings",
+    "labels",
+    "recipe",
+    "receipt",
+    "files",
+)
 _SETTING = re.compile(r"(ARG|CMD|ENTRYPOINT|ENV|EXPOSE|LABEL|USER|SHELL|VOLUME|STOPSIGNAL) ")
 
-
-@dataclass(frozen=True)
-class Value:
-    text: str
-    content: object = None
-    """What may differ while the text stays, such as a checksum."""
-
-
-Contents = Mapping[str, Mapping[str, Value]]
-"""By section and name. A section that is not known is absent."""
+in_lock = describe_lock
 
 
 @dataclass(frozen=True)
@@ -45,29 +54,44 @@ class Change:
     """Equal to `old` where only the content differs."""
 
 
-def diff(old: str, new: str, find_engine: Callable[[], Engine]) -> Report:
-    """Each side is a lock's path or a local image. Two locks need no engine."""
-    transfer = None
-    if _is_file(old) or _is_file(new):
-        before, after = (in_lock(_lock(name, find_engine)) for name in (old, new))
-    else:
-        engine = find_engine()
-        first, second = engine.existing(old), engine.existing(new)
-        before, after = _in_image(engine, first), _in_image(engine, second)
-        transfer = _transfer(engine, first, second)
-    fields = {
-        "old": old,
-        "new": new,
-        "changes": [asdict(change) for change in changes(before, after)],
-        "not_compared": [name for name in SECTIONS if name not in before or name not in after],
-        "transfer": transfer,
-    }
-    return Report(fields=fields)
+@dataclass(frozen=True)
+class Transfer:
+    """What a machine with the old image lacks of the new one, before compression."""
+
+    layers: int
+    bytes: int
+    of_layers: int
+    of_bytes: int
+
+
+@dataclass(frozen=True)
+class DiffResult:
+    old: str
+    new: str
+    same: bool
+    """The two are known to have the same content. Without changes, that may still be unknown."""
+    changes: list[Change]
+    not_compared: list[str]
+    transfer: Transfer | None = None
+
+    def as_report(self) -> Report:
+        return Report(fields=asdict(self))
+
+
+def diff(old: str, new: str, find_engine: Callable[[], Engine], progress: Progress) -> DiffResult:
+    """Compare two sides, each a lock's path or a local image. Two locks need no engine."""
+    if not (_is_file(old) or _is_file(new)):
+        return _diff_images(find_engine(), old, new, progress)
+    before, after = (describe_whole_lock(_load_lock(name, find_engine)) for name in (old, new))
+    found = changes(before, after)
+    same = not found and _is_file(old) and _is_file(new)
+    return DiffResult(old, new, same, found, _missing_sections(before, after))
 
 
 def changes(before: Contents, after: Contents) -> list[Change]:
+    """Return the differences in each section that both sides have."""
     found = []
-    for section in (name for name in SECTIONS if name in before and name in after):
+    for section in (name for name in (*IMAGE_SECTIONS, "lock") if name in before and name in after):
         for name in sorted({*before[section], *after[section]}):
             old, new = before[section].get(name), after[section].get(name)
             if old != new:
@@ -76,17 +100,23 @@ def changes(before: Contents, after: Contents) -> list[Change]:
     return found
 
 
-def in_lock(lock: Lock) -> Contents:
-    packages = {name: Value(version) for name, version in lock.from_base.items()}
-    packages |= {name: Value(pin.version, set(pin.sha256)) for name, pin in lock.packages.items()}
-    for source, pin in (lock.source_packages or {}).items():
-        packages[source] = Value((pin.commit or pin.sha256 or "")[:12], pin)
-    return {"base": _base(lock.base.model_dump(), lock.python), "packages": packages}
+def _diff_images(engine: Engine, old: str, new: str, progress: Progress) -> DiffResult:
+    first, second = engine.existing(old), engine.existing(new)
+    before, after = dict(describe_image(engine, first)), dict(describe_image(engine, second))
+    if first.layers == second.layers:
+        before["files"] = after["files"] = {}
+    elif not changes(before, after):
+        # This takes minutes for a large image, so it is done only when it decides the answer.
+        progress.step("Comparing the files, since the layers differ and nothing else does")
+        before["files"] = describe_files(engine, first)
+        after["files"] = describe_files(engine, second)
+    found = changes(before, after)
+    transfer = _measure_transfer(engine, first, second)
+    return DiffResult(old, new, not found, found, _missing_sections(before, after), transfer)
 
 
-def _base(pin: Mapping[str, object], python: str | None) -> dict[str, Value]:
-    stated = {name: pin.get(name) for name in ("debian", "image", "digest", "id")}
-    return {name: Value(str(text)) for name, text in {**stated, "python": python}.items() if text}
+def _missing_sections(before: Contents, after: Contents) -> list[str]:
+    return [name for name in IMAGE_SECTIONS if name not in before or name not in after]
 
 
 def _is_file(name: str) -> bool:
@@ -94,7 +124,8 @@ def _is_file(name: str) -> bool:
     return os.path.isfile(name) or name.endswith(".lock")
 
 
-def _lock(name: str, find_engine: Callable[[], Engine]) -> Lock:
+def _load_lock(name: str, find_engine: Callable[[], Engine]) -> Lock:
+    """Read a lock file, or the lock that an image was built from."""
     if _is_file(name):
         return read_lock(Path(name))
     engine = find_engine()
@@ -102,57 +133,18 @@ def _lock(name: str, find_engine: Callable[[], Engine]) -> Lock:
     try:
         return Lock.model_validate_json(stored or b"")
     except ValueError:
-        remedy = "Compare it with another image."
-        raise InputError("it holds no lock that this builder reads", remedy, where=name) from None
+        message = "the image has no lock that this builder can read"
+        raise InputError(message, "Compare it with another image.", where=name) from None
 
 
-def _in_image(engine: Engine, image: Image) -> Contents:
-    variables = {
-        name: Value(MASK if is_secret(name) else without_secrets(text), text)
-        for name, text in image.env.items()
-    }
-    contents = {"variables": variables}
-    receipt = receipt_of(engine, image)
-    if receipt:
-        contents["base"] = _base(receipt.get("base", {}), receipt.get("python"))
-    # An image with no receipt has none of ours.
-    contents["patches"] = {
-        patch["id"]: Value(patch["state"], patch["sha256"]) for patch in receipt.get("patches", ())
-    }
-    contents["kernels"] = {
-        entry["name"]: Value(", ".join(entry["architectures"]) or "CPU", entry["sha256"])
-        for entry in receipt.get("prebuilt", ())
-    }
-    if receipt and is_as_built(engine, image):
-        contents["packages"] = {n: Value(v) for n, v in receipt.get("packages", {}).items()}
-    else:
-        # If no Python runs there, the report says what is left out.
-        with suppress(StepFailedError):
-            found = call_agent(engine, image.id, "facts", {})["packages"]
-            contents["packages"] = {name: Value(each["version"]) for name, each in found.items()}
-    # A fork keeps its version from commit to commit.
-    packages = contents.get("packages", {})
-    for built in receipt.get("source_packages", ()):
-        if packages.get(built["name"]) == Value(built["version"]):
-            inputs = [built.get(key) for key in ("commit", "sha256", "patches")]
-            packages[built["name"]] = Value(built["version"], inputs)
-    return contents
-
-
-def _transfer(engine: Engine, old: Image, new: Image) -> dict[str, int]:
-    """What a machine with the old image lacks of the new one, before compression."""
+def _measure_transfer(engine: Engine, old: Image, new: Image) -> Transfer:
     shared = shared_layers(new.layers, old.layers)
     sizes = _layer_sizes(engine, new)
-    return {
-        "layers": len(new.layers) - shared,
-        "bytes": sum(sizes[shared:]),
-        "of_layers": len(new.layers),
-        "of_bytes": sum(sizes),
-    }
+    return Transfer(len(new.layers) - shared, sum(sizes[shared:]), len(new.layers), sum(sizes))
 
 
 def _layer_sizes(engine: Engine, image: Image) -> list[int]:
-    """An engine tells the size of each step, but not which of the empty steps made a layer."""
+    """Return the size of each layer, from the sizes of the steps that most likely made one."""
     steps, sizes = engine.history(image.id), engine.step_sizes(image.id)
 
     def likelihood(index: int) -> tuple[bool, ...]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from builder.deliver import evidence
 from builder.deliver.publisher import Publisher, Pushed
-from builder.deliver.sbom import sbom_of
+from builder.deliver.sbom import create_sbom
 from builder.deliver.signing import Cosign
 from builder.engine.protocol import Engine, Image
 from builder.errors import CheckFailedError
@@ -68,7 +68,7 @@ class Pusher:
         receipt = read_receipt(engine, image)
         if receipt is None:
             raise _not_ours(image.id)
-        proof = evidence.gather(image, receipt, verdict, sbom_of(engine, image, receipt))
+        proof = evidence.gather(image, receipt, verdict, create_sbom(engine, image, receipt))
         pushed = retrying(
             lambda: self._publisher.publish(image, proof, progress.step), progress.note
         )

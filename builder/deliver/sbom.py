@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
 from packaging.utils import canonicalize_name
@@ -13,27 +13,29 @@ from builder import __version__
 from builder.agent.protocol import Json
 from builder.engine.protocol import Engine, Image
 from builder.image.receipt import PatchRecord, Receipt
+from builder.image.system_packages import DpkgPackage, read_system_packages
 
 _IN_THE_IMAGE = ("applied", "already-applied")
 
 
-def sbom_of(engine: Engine, image: Image, receipt: Receipt) -> Json:
-    def text(path: str) -> str:
-        return (engine.read_file(image.id, path) or b"").decode(errors="replace")
+def create_sbom(engine: Engine, image: Image, receipt: Receipt) -> Json:
+    """Read an image's system packages, and return its bill of materials."""
+    packages = read_system_packages(engine, image) or []
+    release = engine.read_file(image.id, "/etc/os-release") if packages else None
+    return format_sbom(image.id, receipt, packages, (release or b"").decode(errors="replace"))
 
-    status = text("/var/lib/dpkg/status")
-    return bill(image.id, receipt, status, text("/etc/os-release") if status else "")
 
-
-def bill(image_id: str, receipt: Receipt, dpkg_status: str, os_release: str) -> Json:
-    """The same image gives the same document."""
+def format_sbom(
+    image_id: str, receipt: Receipt, packages: Sequence[DpkgPackage], os_release: str
+) -> Json:
+    """Return the CycloneDX document. The same image always gives the same one."""
     base = receipt.base
     ancestor = {"type": "container", "name": base.image or f"debian:{base.debian}"}
     if pin := base.digest or base.id:
         ancestor["version"] = pin
     components = [
         *_python_packages(receipt),
-        *_system_packages(dpkg_status, os_release),
+        *_system_packages(packages, os_release),
         *_compiled(receipt),
     ]
     tool = {"type": "application", "name": "accel-builder", "version": __version__}
@@ -79,25 +81,23 @@ def _patch(patch: PatchRecord) -> Json:
     return {"type": "unofficial", "resolves": [issue]}
 
 
-def _system_packages(dpkg_status: str, os_release: str) -> Iterator[Json]:
+def _system_packages(packages: Sequence[DpkgPackage], os_release: str) -> Iterator[Json]:
     release = dict(re.findall(r"""^(\w+)=["']?([\w.-]*)""", os_release, re.MULTILINE))
     system = release.get("ID") or "debian"
     distribution = "-".join(filter(None, (system, release.get("VERSION_ID"))))
     if release:
         described = {"name": system, "version": release.get("VERSION_ID", "")}
         yield {"type": "operating-system", "bom-ref": f"os:{distribution}", **described}
-    for paragraph in dpkg_status.split("\n\n"):
-        fields = dict(re.findall(r"^(\w+): (.*)", paragraph, re.MULTILINE))
-        if fields.get("Status", "").endswith(" installed"):
-            qualifiers = f"?arch={fields.get('Architecture', 'all')}&distro={distribution}"
-            yield _library(f"deb/{system}", fields["Package"], fields["Version"], qualifiers)
+    for package in packages:
+        qualifiers = f"?arch={package.architecture}&distro={distribution}"
+        yield _library(f"deb/{system}", package.name, package.version, qualifiers)
 
 
 def _compiled(receipt: Receipt) -> Iterator[Json]:
     for name, component in receipt.read_recipe().components.items():
         entry: Json = {"type": "application", "bom-ref": f"component:{name}", "name": name}
         if source := component.source:
-            # A source's address may be a private mirror's, with a login in it.
+            # A source's address may be a private mirror's, with credentials in it.
             origin = source.pypi or str(source.url).partition("?")[0].rpartition("/")[2]
             archive = {"type": "file", "name": origin, "hashes": _hashes(source.sha256)}
             entry["pedigree"] = {"ancestors": [archive]}

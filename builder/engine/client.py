@@ -148,6 +148,14 @@ class Client(ABC):
         command = [*self.command, "save", "--", image]
         return process.reading(command, lambda said: self._error(f"saving {image}", said))
 
+    @contextmanager
+    def export(self, image: str) -> Iterator[IO[bytes]]:
+        doing = f"reading the files of {image}"
+        with self._unstarted(image, doing) as name:
+            command = [*self.command, "export", name]
+            with process.reading(command, lambda said: self._error(doing, said)) as stream:
+                yield stream
+
     def load(self, archive: Path) -> None:
         result = self.call("load", "--quiet", "--input", archive.resolve())
         if result.status:
@@ -276,6 +284,9 @@ class Client(ABC):
     def container_flags(self) -> list[str]:
         return [*self._create_flags(), *self._mount_flags()]
 
+    def unknown_user_flags(self) -> list[str]:
+        return []
+
     def _mount_flags(self) -> list[str]:
         # The other way, `:z`, would relabel the user's files for good.
         return ["--security-opt=label=disable"] if self._has_selinux() else []
@@ -347,4 +358,14 @@ def _image(described: dict[str, Any]) -> Image:
         user=config.get("User") or "",
         tags=tuple(described.get("RepoTags") or ()),
         created=described.get("Created") or "",
+        other_settings={
+            "workdir": config.get("WorkingDir") or None,
+            "ports": sorted(config.get("ExposedPorts") or ()),
+            "volumes": sorted(config.get("Volumes") or ()),
+            "stop_signal": config.get("StopSignal") or None,
+            "shell": config.get("Shell"),
+            "on_build": config.get("OnBuild"),
+            # Podman reports it beside the config.
+            "health_check": config.get("Healthcheck") or described.get("Healthcheck"),
+        },
     )

@@ -75,6 +75,9 @@ class Podman(Client):
         settings = self._registries.get(registry)
         return isinstance(settings, dict) and bool(settings.get("Insecure"))
 
+    def unknown_user_flags(self) -> list[str]:
+        return ["--passwd=false"]
+
     def loads_onto_own_layers(self) -> bool:
         return True
 

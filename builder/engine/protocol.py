@@ -28,6 +28,8 @@ class Image:
     tags: tuple[str, ...] = ()
     created: str = ""
     """An RFC 3339 time."""
+    other_settings: Mapping[str, object] = field(default_factory=dict)
+    """What else a container inherits, such as `workdir` and `ports`, as JSON values."""
 
     @property
     def short_id(self) -> str:
@@ -117,6 +119,9 @@ class Engine(Protocol):
     def container_flags(self) -> list[str]:
         """What a container is given that reaches this machine's folders or cards."""
 
+    def unknown_user_flags(self) -> list[str]:
+        """Return the flags that keep a container's user out of /etc/passwd, as on Kubernetes."""
+
     def free_bytes(self) -> int | None:
         """Free space in the engine's store, or None if the store is on another machine."""
 
@@ -159,6 +164,9 @@ class Engine(Protocol):
 
     def save(self, image: str) -> AbstractContextManager[IO[bytes]]:
         """The image as a stream in the format of `docker save`."""
+
+    def export(self, image: str) -> AbstractContextManager[IO[bytes]]:
+        """Stream the image's file system as one tar archive."""
 
     def load(self, archive: Path) -> None: ...
 

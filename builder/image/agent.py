@@ -46,8 +46,7 @@ def call_agent(
     flags: Sequence[str] = (),
 ) -> Json:
     """The agent's answer. There is never a network; an arbitrary user gets a read-only root."""
-    # Podman would add the user to /etc/passwd, which Docker and Kubernetes do not.
-    own_flags = ["--passwd=false"] if as_arbitrary_user and engine.name == "podman" else []
+    own_flags = engine.unknown_user_flags() if as_arbitrary_user else []
     program, stdin = invocation(command, request, python)
     result = engine.run(
         Container(

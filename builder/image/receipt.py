@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
-from functools import lru_cache
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -13,6 +11,7 @@ from builder.context.plan import RECEIPT_SCHEMA
 from builder.engine.protocol import Engine, Image
 from builder.errors import InputError
 from builder.formats.stored import json_object, refuse_newer
+from builder.image.files import read_image_file
 from builder.locations import IMAGE_RECEIPT
 from builder.recipe.schema import Recipe
 
@@ -133,7 +132,7 @@ class Receipt(_Record):
 
 def read_receipt(engine: Engine, image: Image, *, lenient: bool = False) -> Receipt | None:
     """Read an image's receipt. Returns None if it has none or, with `lenient`, a damaged one."""
-    content = _stored(engine.read_file, image.id)
+    content = read_image_file(engine, image, IMAGE_RECEIPT)
     if content is None:
         return None
     try:
@@ -146,19 +145,13 @@ def read_receipt(engine: Engine, image: Image, *, lenient: bool = False) -> Rece
 
 def receipt_of(engine: Engine, image: Image, *, lenient: bool = False) -> Json:
     """Empty if the image has none or, with `lenient`, none that can be read."""
-    content = _stored(engine.read_file, image.id)
+    content = read_image_file(engine, image, IMAGE_RECEIPT)
     try:
         return {} if content is None else parse_receipt(content)
     except InputError:
         if lenient:
             return {}
         raise
-
-
-@lru_cache(maxsize=4)
-def _stored(read_file: Callable[[str, str], bytes | None], image_id: str) -> bytes | None:
-    """Reading a file takes a container, and an id's content never changes."""
-    return read_file(image_id, IMAGE_RECEIPT)
 
 
 def parse_receipt(content: bytes) -> Json:

@@ -1,14 +1,19 @@
 from __future__ import annotations
 
-from typing import Annotated
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from builder.cli.commands._changes import show_changes
 from builder.cli.options import EngineOption, JsonOption
-from builder.cli.output import finish, say
-from builder.faults.report import Report
+from builder.cli.output import finish, progress, say
 from builder.progress import amount
+
+if TYPE_CHECKING:
+    from builder.deliver.diff import DiffResult
+
+_MAX_ROWS = 500
 
 
 def command(
@@ -17,7 +22,7 @@ def command(
     engine: EngineOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Compare two images or locks: packages, patches, kernels, variables and bytes to transfer.
+    """Compare two images or locks: packages, patches, model, seal, settings, recipe and files.
 
     The exit status is 0 whether or not they differ.
 
@@ -28,18 +33,24 @@ def command(
     from builder.deliver.diff import diff
     from builder.engine.detect import find_engine
 
-    report = diff(old, new, lambda: find_engine(engine))
-    finish(report, as_json, lambda: _show(report))
+    with progress() as shown:
+        result = diff(old, new, lambda: find_engine(engine), shown)
+    finish(result.as_report(), as_json, lambda: _show(result))
 
 
-def _show(report: Report) -> None:
-    found = report.fields
-    show_changes(found["changes"])
-    if not found["changes"]:
+def _show(result: DiffResult) -> None:
+    show_changes([asdict(change) for change in result.changes[:_MAX_ROWS]])
+    if len(result.changes) > _MAX_ROWS:
+        say(f"... and {len(result.changes) - _MAX_ROWS} more. `--json` lists them all.")
+    if result.same:
         say("No difference.")
-    if found["not_compared"]:
-        say(f"Not compared, as one side does not tell: {', '.join(found['not_compared'])}")
-    if transfer := found["transfer"]:
-        size = f"{amount(transfer['bytes'])} of {amount(transfer['of_bytes'])}"
-        layers = f"{transfer['layers']} of {transfer['of_layers']} layers"
+    else:
+        if not result.changes:
+            say("The image was built from this lock.")
+        if result.not_compared:
+            say(f"Not compared: {', '.join(result.not_compared)}")
+    transfer = result.transfer
+    if transfer:
+        size = f"{amount(transfer.bytes)} of {amount(transfer.of_bytes)}"
+        layers = f"{transfer.layers} of {transfer.of_layers} layers"
         say(f"To transfer: {size} before compression, in {layers}")

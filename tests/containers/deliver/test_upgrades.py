@@ -24,8 +24,71 @@ def test_the_bytes_to_transfer_are_those_of_the_new_layers(engine, tmp_path):
     assert [tuple(change.values()) for change in ran.json["changes"]] == [
         ("variables", "A", "1", "2"),
         ("variables", "HF_TOKEN", "***", "***"),
+        ("labels", "a", None, "b"),
     ]
-    assert ran.json["not_compared"] == ["base", "packages"]
+    assert ran.json["not_compared"] == [
+        *("base", "packages", "system-packages", "components", "recipe", "receipt", "files")
+    ]
+
+
+@pytest.mark.buildkit_first
+def test_no_difference_is_said_only_of_the_same_files(engine, tmp_path):
+    with workshop(engine, tmp_path) as shop:
+        base = shop.build()
+        old, touched, edited = (
+            shop.build(f"RUN {command}", on=base, data=False)
+            for command in (
+                "echo a >/a && echo b >/b",
+                "echo a >/a && echo b >/b && touch -d 2001-01-01 /a",
+                "echo A >/a && echo b >/b && chmod 600 /b",
+            )
+        )
+        assert engine.inspect(old).layers != engine.inspect(touched).layers
+        assert "No difference." in builder("diff", old, touched).stdout
+        assert [
+            tuple(c.values()) for c in builder("diff", old, edited, "--json").json["changes"]
+        ] == [
+            ("files", "/a", "2 bytes, mode 0644", "2 bytes, mode 0644"),
+            ("files", "/b", "2 bytes, mode 0644", "2 bytes, mode 0600"),
+        ]
+
+
+def test_each_part_of_an_image_is_compared_and_no_secret_is_shown(docker, tmp_path):
+    def image(n):
+        recipe = {"slim": n == 2, "components": {"runner": {"env": {"A": n}}}, "later": {"key": n}}
+        receipt = {"schema": 1, "target": "t", "recipe": recipe, "components": {"runner": f"{n}"}}
+        files = {
+            "/opt/builder/receipt.json": json.dumps({**receipt, "added_later": n}),
+            "/opt/builder/seal/seal.json": json.dumps({"arguments": [n], "kernels": ["k"] * n}),
+            "/var/lib/dpkg/status": f"Package: ssl\\nStatus: install ok installed\\nVersion: {n}",
+        }
+        writes = " && ".join(f"printf '{text}' >{path}" for path, text in files.items())
+        labels = f"""accel-builder.sdk={n} accel-builder.model='{{"template": "{n}"}}'"""
+        return shop.build(
+            f"RUN mkdir -p /opt/builder/seal /var/lib/dpkg && {writes}\nWORKDIR /{n}\nUSER {n}\n"
+            f'ENTRYPOINT ["vllm", "serve"]\nCMD ["/model", "--api-k", "hunter{n}", "--seed={n}"]\n'
+            f"LABEL accel-builder.sealed=s{n} {labels}"
+        )
+
+    with workshop(docker, tmp_path) as shop:
+        ran = builder("diff", image(1), image(2), "--json")
+    assert [tuple(change.values()) for change in ran.json["changes"]] == [
+        ("system-packages", "ssl:all", "1", "2"),
+        ("components", "runner.env.A", "1", "2"),
+        ("components", "runner.files", "1", "2"),
+        ("sdk", "files", "1", "2"),
+        ("model", "template", "1", "2"),
+        ("seal", "arguments", "[1]", "[2]"),
+        ("seal", "id", "s1", "s2"),
+        ("seal", "kernels", "1", "2"),
+        ("settings", "command", "/model --api-k *** --seed=1", "/model --api-k *** --seed=2"),
+        ("settings", "user", "1", "2"),
+        ("settings", "workdir", "/1", "/2"),
+        ("recipe", "later.key", "1", "2"),
+        ("recipe", "slim", "false", "true"),
+        ("receipt", "added_later", "1", "2"),
+    ]
+    assert (ran.json["same"], ran.json["not_compared"]) == (False, ["packages", "files"])
 
 
 def test_a_source_package_that_changed_within_its_version_shows(docker, tmp_path):

@@ -16,7 +16,8 @@ def test_two_locks():
     found = diff(OLD, NEW, "--json").json
     vllm = {"section": "packages", "name": "vllm", "old": "0.17.0", "new": "0.35.0"}
     assert vllm in found["changes"]
-    assert (found["not_compared"], found["transfer"]) == (["patches", "kernels", "variables"], None)
+    assert {"patches", "kernels", "variables", "seal", "files"} <= set(found["not_compared"])
+    assert (found["same"], found["transfer"]) == (False, None)
     assert diff(OLD, OLD).stdout.startswith("No difference.")
 
 
@@ -26,6 +27,14 @@ def test_another_file_of_the_same_version_shows(tmp_path):
     (tmp_path / "new.lock").write_text(json.dumps(lock))
     row = diff(OLD, tmp_path / "new.lock").stdout.splitlines()[1]
     assert row.split(maxsplit=3) == ["packages", "vllm", "0.17.0", "0.17.0 (other content)"]
+
+
+def test_every_other_key_of_a_lock_is_compared(tmp_path):
+    (tmp_path / "new.lock").write_text(
+        json.dumps(json.loads(OLD.read_text()) | {"recipe": "0" * 64})
+    )
+    (change,) = diff(OLD, tmp_path / "new.lock", "--json").json["changes"]
+    assert (change["section"], change["name"], change["new"]) == ("lock", "recipe", "0" * 12)
 
 
 def test_a_missing_lock_is_bad_input(tmp_path):

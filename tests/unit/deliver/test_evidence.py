@@ -7,10 +7,11 @@ import pytest
 from packageurl import PackageURL
 
 from builder.deliver.evidence import gather
-from builder.deliver.sbom import bill
+from builder.deliver.sbom import format_sbom
 from builder.engine.protocol import Image
 from builder.faults.report import Report
 from builder.image.receipt import Receipt
+from builder.image.system_packages import parse_dpkg_status
 from tests.support.deliverables import patches_in, sbom_errors
 
 RECEIPT = Path(__file__).parents[2] / "formats" / "verify" / "receipt-1.json"
@@ -42,7 +43,9 @@ def test_the_sbom_passes_its_schema_and_lists_all_that_is_in_the_image(receipt):
         "sha256": "0" * 64,
     }
     receipt["recipe"]["components"] = {"runner": {"script": "runner/build.sh", "source": source}}
-    sbom = bill(ID, Receipt(**receipt), DPKG, 'ID=debian\nVERSION_ID="12"\n')
+    sbom = format_sbom(
+        ID, Receipt(**receipt), parse_dpkg_status(DPKG), 'ID=debian\nVERSION_ID="12"\n'
+    )
     assert sbom_errors(sbom) is None
     assert sbom_errors(sbom | {"components": [{"name": "no type"}]})
 
@@ -66,7 +69,7 @@ def test_the_sbom_lists_just_the_patches_that_are_in_the_image(receipt):
     receipt["patches"][0]["package"] = "XGrammar"
     receipt["patches"][2]["state"] = "not-needed"
     expected = ["xgrammar-cuda-default", "xgrammar-prebuilt-loader"]
-    assert patches_in(bill(ID, Receipt(**receipt), "", "")) == {"xgrammar": expected}
+    assert patches_in(format_sbom(ID, Receipt(**receipt), [], "")) == {"xgrammar": expected}
 
 
 @pytest.mark.parametrize(
