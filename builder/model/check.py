@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from builder.errors import CheckFailedError
+from builder.errors import CheckFailedError, InputError
 from builder.faults.report import Check, Finding, Report
 from builder.locations import SearchPath
 from builder.model.chat.copies import Templates, templates_of
@@ -36,12 +36,37 @@ class Model:
         return self.templates.folder
 
 
-def read_model(path: Path, *, loads_weights: bool = True) -> Model:
-    """Without `loads_weights`, as on a simulated card, the folder need not hold them."""
+def check_files(path: Path) -> Model:
+    """Check a model's configuration, tokenizer and weights. It may be a skeleton."""
     folder = Folder(locate(path))
     checks = [] if folder.is_gguf else [check_config(folder), check_tokenizer(folder)]
     weights, tensors = check_weights(folder)
-    return Model(templates_of(folder), (*checks, *([weights] if loads_weights else [])), tensors)
+    return Model(templates_of(folder), (*checks, weights), tensors)
+
+
+def read_model(path: Path, *, loads_weights: bool = True) -> Model:
+    """Check a model that is about to be used.
+
+    Without `loads_weights`, as on a simulated card, it may be a skeleton or have no weight files.
+    """
+    model = check_files(path)
+    if loads_weights:
+        refuse_skeleton(model.folder)
+        return model
+    if model.folder.skeleton:
+        return model
+    return replace(model, checks=tuple(check for check in model.checks if check.name != "weights"))
+
+
+def refuse_skeleton(folder: Folder) -> None:
+    """Stop a command that needs the values of the weights, if the model is a skeleton."""
+    if folder.skeleton:
+        raise InputError(
+            "is a skeleton, which holds no weights, and this command needs them",
+            "Give the whole model. A server takes a skeleton only on a simulated card.",
+            where=str(folder.location.folder),
+            fault="model-is-skeleton",
+        )
 
 
 def check_against(

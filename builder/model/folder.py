@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from builder.faults.report import Finding
-from builder.model.config import ModelConfig
+from builder.model.config import ModelConfig, values_of
 from builder.model.damage import DamageError, read_json
-from builder.model.layout import Location, list_files
+from builder.model.gguf import read_gguf
+from builder.model.header import Header
+from builder.model.layout import Location, is_gguf, list_files
+from builder.model.pickles import read_pickle
+from builder.model.safetensors import read_safetensors
+from builder.model.skeleton_format import read_manifest, restore_names
 
 _Content = TypeVar("_Content")
 _TRAINING_STATE = re.compile(
@@ -24,9 +29,13 @@ class Folder:
     def __init__(self, location: Location, files: dict[str, Path] | None = None) -> None:
         self.location = location
         self.files = list_files(location) if files is None else files
+        self.skeleton = read_manifest(self.files)
+        if self.skeleton:
+            self.files = restore_names(self.files, self.skeleton)
         self.damage: dict[str, DamageError] = {}
         """By file, for those that were read so far."""
         self._contents: dict[tuple[str, object], Any] = {}
+        self._header_readers: dict[str, Callable[[Path], Header]] = {}
 
     def read(self, name: str, reader: Callable[[Path], _Content]) -> _Content | None:
         """None for a file that is absent or damaged."""
@@ -42,12 +51,48 @@ class Folder:
             self.read(name, reader)
         return [self.damage[name].finding(name) for name in names if name in self.damage]
 
+    def header(self, name: str) -> Header | None:
+        """Read a weight file's header. Returns None if the file is absent or damaged."""
+        if name not in self._header_readers:
+            self._header_readers[name] = partial(self._read_header, name)
+        return self.read(name, self._header_readers[name])
+
+    def _read_header(self, name: str, path: Path) -> Header:
+        size = self.skeleton.weights.get(name) if self.skeleton else None
+        if name.endswith(".safetensors"):
+            return read_safetensors(path, size)
+        if self.is_gguf or is_gguf(path):
+            return read_gguf(path, size)
+        return read_pickle(path) if size is None else Header()
+
+    def size_of(self, name: str) -> int:
+        """Return a file's size in bytes. For a skeleton's weights, it is the source's."""
+        if self.skeleton and name in self.skeleton.weights:
+            return self.skeleton.weights[name]
+        return self.files[name].stat().st_size
+
     def json(self, name: str) -> dict[str, Any]:
         return self.read(name, read_json) or {}
 
     @property
     def config(self) -> ModelConfig:
         return ModelConfig(self.json("config.json"))
+
+    @property
+    def quantization(self) -> dict[str, Any]:
+        """The quantisation settings, from wherever vLLM looks for them. Empty if there are none."""
+        config = self.config.values
+        candidates = (
+            config.get("quantization_config"),
+            self.json("hf_quant_config.json"),
+            *values_of(config, "quantization_config", 2),
+            *values_of(config, "compression_config", 2),
+        )
+        for settings in candidates:
+            if settings and isinstance(settings, dict):
+                inner = settings.get("quantization")
+                return settings | inner if isinstance(inner, dict) else settings
+        return {}
 
     def ending(self, *suffixes: str) -> list[str]:
         """The files with such a name at the top, where loaders look."""

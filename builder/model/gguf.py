@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 import struct
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -26,17 +25,20 @@ BLOCKS = {
 }  # fmt: skip
 
 
-def read_gguf(path: Path) -> Header:
-    """Raises DamageError, also if the file ends before its last tensor does."""
+def read_gguf(path: Path, size: int | None = None) -> Header:
+    """Read the header, and raise DamageError if it is damaged or the file ends too early.
+
+    `size` is that of the whole file, if `path` holds only its header.
+    """
     read_head(path)
     with path.open("rb") as stream:
-        return _Reader(stream).read()
+        return _Reader(stream, size or path.stat().st_size).read()
 
 
 class _Reader:
-    def __init__(self, stream: BinaryIO) -> None:
+    def __init__(self, stream: BinaryIO, size: int) -> None:
         self.stream = stream
-        self.size = os.fstat(stream.fileno()).st_size
+        self.size = size
         self.values_left, self.bytes_left = MAX_VALUES, MAX_HEADER_BYTES
         self.order = "<"
 

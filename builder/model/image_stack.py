@@ -15,7 +15,7 @@ from builder.engine.protocol import Engine, Image
 from builder.errors import InputError
 from builder.image.agent import call_agent
 from builder.image.labels import label
-from builder.image.receipt import receipt_of, recipe_in
+from builder.image.receipt import Receipt, read_receipt
 from builder.locations import SearchPath
 from builder.model.stack import Stack, added_version, target_stack
 from builder.model.vllm.releases import PACKAGES, installed, published
@@ -65,8 +65,9 @@ def planned_stack(engine: Engine, plan: Plan, base: Image | None) -> Stack:
 
 def _answer(engine: Engine, image: Image) -> Json:
     def ask() -> Json:
-        receipt = receipt_of(engine, image, lenient=True) if label(image, "target") else {}
-        return {**call_agent(engine, image.id, "stack", {}), "receipt": receipt}
+        receipt = read_receipt(engine, image, lenient=True) if label(image, "target") else None
+        stored = receipt.as_json() if receipt else {}
+        return {**call_agent(engine, image.id, "stack", {}), "receipt": stored}
 
     agent = hashlib.sha256(agent_zipapp()).hexdigest()
     return memo.cached("image-stacks", image.id, agent, learn=ask)
@@ -74,5 +75,5 @@ def _answer(engine: Engine, image: Image) -> Json:
 
 def _accelerator(receipt: Json) -> Accelerator | None:
     with suppress(InputError):
-        return recipe_in(receipt).accelerator if receipt else None
+        return Receipt.model_validate(receipt).read_recipe().accelerator if receipt else None
     return None

@@ -8,11 +8,10 @@ import operator
 from pathlib import Path
 from typing import Any
 
+from builder.agent.guard.weight_headers import MAX_HEADER_BYTES
 from builder.model.damage import read_head
 from builder.model.header import Header, cut_short, malformed
 
-# The format's own limit.
-MAX_HEADER_BYTES = 100_000_000
 # The format keeps gaining narrow types, so of any other only the place is checked.
 _ELEMENT_BYTES = {
     "BOOL": 1, "U8": 1, "I8": 1, "F8_E4M3": 1, "F8_E5M2": 1, "U16": 2, "I16": 2, "F16": 2,
@@ -21,9 +20,14 @@ _ELEMENT_BYTES = {
 _MAX_RANK = 32
 
 
-def read_safetensors(path: Path) -> Header:
-    """Raises DamageError unless the tensors cover the rest of the file exactly."""
-    head, size = read_head(path), path.stat().st_size
+def read_safetensors(path: Path, size: int | None = None) -> Header:
+    """Read the header, and raise DamageError unless its tensors fill the rest of the file exactly.
+
+    `size` is that of the whole file, if `path` holds only its header.
+    """
+    head = read_head(path)
+    if size is None:
+        size = path.stat().st_size
     if size <= 8:
         raise cut_short(f"it has {size} bytes")
     length = int.from_bytes(head[:8], "little")

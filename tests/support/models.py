@@ -4,7 +4,7 @@ import json
 import os
 import struct
 
-from builder.model.check import check_against, read_model
+from builder.model.check import check_against, check_files
 
 # ChatML, with a switch like Qwen3.5's.
 THINKER = """\
@@ -26,7 +26,7 @@ CONFIG = {"architectures": ["LlamaForCausalLM"], "model_type": "llama"}
 
 
 def check_model(path, stack=None, search=None):
-    return check_against(read_model(path), stack, search)
+    return check_against(check_files(path), stack, search)
 
 
 def write_json(path, document):

@@ -91,6 +91,12 @@ faults:
       # The checkpoint has the tensors of a quantisation that the server was not told of, or lacks.
       - text: ["KeyError: ...{.absmax|.qweight|.qzeros|.g_idx|.scales|.biases|.SCB|_scale|_scale_inv|.weight_packed|quant_state}", "no module or parameter named ...{.absmax|.qweight|.scales|.biases|_scale|.weight_packed}"]
         weight: 56
+  model-is-skeleton:
+    meaning: The model is a skeleton, which has only the headers of its weights, and the command needs their values.
+    fix: Give the whole model. A server takes a skeleton only on a simulated card.
+  weight-headers-missing:
+    meaning: The model has no weight files, and vLLM builds this kind of model from their headers, so a seal would not fit the real files.
+    fix: Give the whole model, or a skeleton of it from `builder model skeleton DIR --out DIR`.
   chat-template-bom:
     meaning: The chat template starts with a byte order mark, which silently starts every prompt.
     fix: Run `builder model template DIR --fix template-bom --in-place`.

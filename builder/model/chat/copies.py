@@ -14,7 +14,6 @@ from builder.model.chat.conversations import DOCUMENTS, TOOLS, Inputs
 from builder.model.chat.rendering import MAX_CHARACTERS
 from builder.model.damage import DamageError, read_json, read_utf8
 from builder.model.folder import Folder
-from builder.model.gguf import read_gguf
 from builder.model.layout import Location, is_gguf, locate
 
 JINJA = "chat_template.jinja"
@@ -115,7 +114,7 @@ def _texts(folder: Folder, file: str) -> dict[str, str]:
     if file.endswith(".json"):
         texts = _named_texts(folder.json(file).get("chat_template"))
     else:
-        metadata = header.metadata if (header := folder.read(file, read_gguf)) else {}
+        metadata = header.metadata if (header := folder.header(file)) else {}
         texts = {
             key.removeprefix(_GGUF_KEY).lstrip(".") or "default": value
             for key, value in metadata.items()

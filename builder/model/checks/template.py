@@ -14,7 +14,6 @@ from builder.model.chat.conversations import cases
 from builder.model.chat.copies import JINJA, JSON_FILES, Copy, Templates
 from builder.model.chat.fix_schema import Fix
 from builder.model.chat.rendering import TemplateError
-from builder.model.gguf import read_gguf
 from builder.model.stack import Stack
 from builder.model.vllm.support import brings_template
 
@@ -63,7 +62,7 @@ def check_template(templates: Templates, known: Sequence[Fix], stack: Stack | No
 def _needs_none(templates: Templates, stack: Stack | None) -> str | None:
     folder = templates.folder
     if folder.is_gguf:
-        read = (folder.read(name, read_gguf) for name in folder.weights)
+        read = (folder.header(name) for name in folder.weights)
         headers = [header.metadata for header in read if header]
         is_encoder = any(k.endswith(".pooling_type") for metadata in headers for k in metadata)
         is_projector = all(metadata.get("general.architecture") == "clip" for metadata in headers)

@@ -4,18 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from builder.faults.report import Check, Finding, Severity
 from builder.model.config import ModelConfig
-from builder.model.damage import DOWNLOAD_AGAIN, DamageError, read_head
+from builder.model.damage import DOWNLOAD_AGAIN
 from builder.model.folder import Folder
-from builder.model.gguf import read_gguf
-from builder.model.header import Header, cut_short
 from builder.model.layout import numbered_parts
-from builder.model.safetensors import read_safetensors
 
 _ZERO_TAIL_BYTES = 64 << 10
 _SAMPLE_BYTES = 4096
@@ -45,12 +41,14 @@ def check_weights(folder: Folder) -> tuple[Check, list[str]]:
     for name in wanted:
         if name not in folder.files:
             findings.append(Finding("missing-shard", "error", name, "is missing", _RESUME))
-        elif header := folder.read(name, _reader(folder, name)):
+        elif header := folder.header(name):
             tensors[name] = set(header.tensors)
-            findings += _zeroed_tail(folder.files[name], name, header.data_start)
+            if not folder.skeleton:
+                findings += _zeroed_tail(folder.files[name], name, header.data_start)
         else:
             findings.append(folder.damage[name].finding(name))
     findings += _absent_tensors(homes, tensors)
+    findings += _absent_headers(folder, wanted)
     if not wanted and not indexes and "adapter_config.json" not in folder.files:
         fix = "Download the weights; an `--include` or `--exclude` pattern may have left them out."
         message = "is missing, and there are no other weights"
@@ -59,8 +57,10 @@ def check_weights(folder: Folder) -> tuple[Check, list[str]]:
     names = sorted({tensor for held in tensors.values() for tensor in held})
     if not folder.is_gguf and not any(finding.severity == "error" for finding in findings):
         findings += _absent_layers(folder.config, names)
-    size = sum(folder.files[name].stat().st_size for name in tensors)
+    size = sum(folder.size_of(name) for name in tensors)
     reason = f"{len(tensors)} of {len(wanted)} files, {len(names):,} tensors, {size / 1e9:.2f} GB"
+    if folder.skeleton:
+        reason += "; only the headers, as this is a skeleton"
     return Check("weights", reason, tuple(findings)), names
 
 
@@ -71,21 +71,12 @@ def _indexes(folder: Folder) -> list[str]:
     return [name for name in indexes if not sets or name.startswith("consolidated") in sets]
 
 
-def _reader(folder: Folder, name: str) -> Callable[[Path], Header]:
-    if folder.is_gguf:
-        return read_gguf
-    return read_safetensors if name.endswith(".safetensors") else _read_pickle
-
-
-def _read_pickle(path: Path) -> Header:
-    """A pickle is a program, so it is not opened. Since torch 1.6 a zip archive holds it."""
-    head = read_head(path)
-    if not head or (head.startswith(b"PK") and not zipfile.is_zipfile(path)):
-        raise cut_short("its archive has no end")
-    if not head.startswith((b"PK", b"\x80")):
-        message = "is not a file that torch saved"
-        raise DamageError(message, DOWNLOAD_AGAIN, fault="truncated-weights")
-    return Header()
+def _absent_headers(folder: Folder, checked: list[str]) -> Iterator[Finding]:
+    """Find the headers that a skeleton has lost, beyond the shards that were checked already."""
+    listed = folder.skeleton.weights if folder.skeleton else {}
+    for name in sorted(listed.keys() - folder.files.keys() - set(checked)):
+        fix = "Write the skeleton again with `builder model skeleton`."
+        yield Finding("missing-shard", "error", name, "has no header in this skeleton", fix)
 
 
 def _zeroed_tail(path: Path, name: str, data_start: int | None) -> list[Finding]:

@@ -8,7 +8,6 @@ from typing import Any
 from builder.faults.report import Check, Finding, Severity
 from builder.model.config import values_of
 from builder.model.folder import Folder
-from builder.model.safetensors import read_safetensors
 from builder.model.stack import Stack
 from builder.model.vllm.releases import Package
 
@@ -75,9 +74,11 @@ def _adapter(folder: Folder, vllm: Package | None) -> Iterator[Finding]:
         yield Finding("adapter-not-merged", "error", name, message, fix)
 
     where, parts = "adapter_model.safetensors", [str(folder.json(name).get("target_modules"))]
-    yield from folder.damage_in(where, reader=read_safetensors)
-    if header := folder.read(where, read_safetensors):
+    header = folder.header(where)
+    if header:
         parts += header.tensors
+    elif where in folder.damage:
+        yield folder.damage[where].finding(where)
     if any(mark in part for part in parts for mark in _VISION_PARTS):
         when = "always" if vllm and vllm.is_before("0.14") else "unless it is told otherwise"
         message = f"changes the vision tower too, and vLLM ignores that part of an adapter {when}"

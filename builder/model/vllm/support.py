@@ -101,12 +101,9 @@ def _transformers(
 
 
 def _quantization(folder: Folder, stack: Stack, vllm: Package) -> Check:
-    settings = next(values_of(folder.config.values, "quantization_config", 2), None)
-    settings = settings or folder.json("hf_quant_config.json")
-    if not (settings and isinstance(settings, dict)):
+    settings = folder.quantization
+    if not settings:
         return Check("quantisation", "none")
-    if isinstance(inner := settings.get("quantization"), dict):
-        settings = settings | inner
     method = _method(settings, vllm)
     findings = tuple(_method_faults(method, settings, stack, vllm))
     cards = ", ".join(stack.accelerator.architectures) if stack.accelerator else ""

@@ -51,14 +51,16 @@ def command(
       builder model check /data/Qwen3.5-9B --sums SHA256SUMS
     """
     from builder.model import sums
-    from builder.model.check import check_against, is_whole, read_model
+    from builder.model.check import check_against, check_files, is_whole, refuse_skeleton
     from builder.model.image_stack import chosen_stack
 
     search = SearchPath.default(recipes, patches)
     listed = sums.read_sums(sums_file) if sums_file else {}
     if write_sums:
         sums.require_writable(write_sums)
-    model = read_model(path)
+    model = check_files(path)
+    if sums_file or hub_sums or write_sums:
+        refuse_skeleton(model.folder)
     stack = chosen_stack(search, target=target, image=image, engine_name=engine)
     report = check_against(model, stack, search)
     if sums_file or hub_sums or write_sums:
