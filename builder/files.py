@@ -62,13 +62,14 @@ def _decode(data: bytes, path: Path) -> str:
             "is not text in UTF-8, UTF-16 or GBK", "Save it as UTF-8.", where=str(path)
         )
     if encoding == "gb18030":
-        _warn_once(f"{path}: is not UTF-8, and was read as {encoding}. Save it as UTF-8.")
+        log_once(f"warning: {path}: is not UTF-8, and was read as {encoding}. Save it as UTF-8.")
     return text
 
 
 @cache
-def _warn_once(text: str) -> None:
-    logging.getLogger(__name__).warning("warning: %s", text)
+def log_once(text: str) -> None:
+    """Tell the user something about a file, however often the file is read."""
+    logging.getLogger(__name__).warning("%s", text)
 
 
 def require_writable(path: Path, remedy: str) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,9 +15,10 @@ from builder.context.plan import STEPS, Plan
 from builder.context.prebuild_request import prebuild_request
 from builder.context.sources import Sources
 from builder.context.toolchain import CONDA_PREFIX, toolchain_request
-from builder.context.user_folder import Entry, Link, Program
+from builder.context.user_folder import Directory, Entry, Link, Program, UserFile
 from builder.context.zipapp import agent_zipapp, step_libraries
-from builder.files import files_below
+from builder.errors import InputError
+from builder.files import files_below, sha256_of
 from builder.locations import SearchPath
 from builder.recipe.patches import Patch
 from builder.recipe.schema import Recipe
@@ -80,28 +81,53 @@ def source_files(sources: Sources, *, with_credentials: bool) -> Files:
     }
 
 
-def write_files(files: Files, folder: Path) -> None:
-    """Modes are fixed, since COPY keeps them and any user must be able to read the image."""
-    for parent in sorted({parent for name in files for parent in Path(name).parents[:-1]}):
-        (folder / parent).mkdir(exist_ok=True)
-        (folder / parent).chmod(0o755)
-    for name, content in files.items():
+def write_files(files: Mapping[str, Entry | Path], folder: Path) -> None:
+    """Write files below `folder`. A user's keep their modes; any user can read the others."""
+    folders = {parent: 0o755 for name in files for parent in Path(name).parents[:-1]}
+    folders |= {
+        Path(name): each.mode for name, each in files.items() if isinstance(each, Directory)
+    }
+    for inner, mode in sorted(folders.items()):
+        (folder / inner).mkdir(exist_ok=True)
+        (folder / inner).chmod(mode | 0o700)
+    for name, entry in files.items():
         path = folder / name
-        if isinstance(content, Link):
-            path.symlink_to(content.target)
-            continue
-        if not isinstance(content, Path):
-            path.write_bytes(content.content if isinstance(content, Program) else content)
-            path.chmod(0o755 if isinstance(content, Program) else 0o644)
-            continue
-        # A link shares its mode with the original, so a private file is copied.
-        mode = content.stat().st_mode & 0o777
-        if mode & 0o044 == 0o044:
-            with suppress(OSError):
-                os.link(content.resolve(), path)
-                continue
-        shutil.copyfile(content, path)
-        path.chmod(mode | 0o644)
+        if isinstance(entry, Link):
+            path.symlink_to(entry.target)
+        elif isinstance(entry, UserFile):
+            _copy_user_file(entry, path)
+        elif isinstance(entry, Path):
+            _link_or_copy(entry, path)
+        elif isinstance(entry, Program):
+            path.write_bytes(entry.content)
+            path.chmod(0o755)
+        elif isinstance(entry, bytes):
+            path.write_bytes(entry)
+            path.chmod(0o644)
+
+
+def _copy_user_file(file: UserFile, path: Path) -> None:
+    path.touch(0o600)
+    if isinstance(file.source, bytes):
+        path.write_bytes(file.source)
+    else:
+        shutil.copyfile(file.source, path)
+        # The image's tag was derived from the content that was read before.
+        if sha256_of(path) != file.sha256:
+            remedy = "Run the command again."
+            raise InputError("changed while builder was reading it", remedy, where=str(file.source))
+    path.chmod(file.mode)
+
+
+def _link_or_copy(source: Path, path: Path) -> None:
+    # A link shares its mode with the original, so a private file is copied.
+    mode = source.stat().st_mode & 0o777
+    if mode & 0o044 == 0o044:
+        with suppress(OSError):
+            os.link(source.resolve(), path)
+            return
+    shutil.copyfile(source, path)
+    path.chmod(mode | 0o644)
 
 
 def _requests(plan: Plan, *, mounts: bool) -> dict[str, Any]:

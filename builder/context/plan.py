@@ -17,8 +17,8 @@ from builder.addresses import MASK, without_secrets
 from builder.agent.guard.server import is_secret
 from builder.context.layers import Layer, layers_of
 from builder.context.model import BakedModel
-from builder.context.source_packages import Tree, Wheel, folder_tree, wheels_of
-from builder.context.user_folder import Entry, Link, Program, component_folder
+from builder.context.source_packages import Wheel, folder_tree, wheels_of
+from builder.context.user_folder import Entry, Tree, component_folder, tree_digest
 from builder.context.zipapp import agent_zipapp
 from builder.faults.report import Finding
 from builder.files import files_below
@@ -184,7 +184,7 @@ class Plan:
             "lock": self.lock.sha256 if self.lock else None,
             "patches": {patch.id: patch.sha256 for patch in self.target.patches},
             "components": {
-                name: _digest(self.component_files(name)) for name in self.recipe.components
+                name: tree_digest(self.component_files(name)) for name in self.recipe.components
             },
             **({"source_packages": list(map(self._inputs_of, self.wheels))} if self.wheels else {}),
         }
@@ -199,7 +199,7 @@ class Plan:
             "patches": {name: hashlib.sha256(text).hexdigest() for name, text in patches.items()},
         }
         if wheel.stage in self.folders:
-            return inputs | {"sha256": _digest(self.folders[wheel.stage])}
+            return inputs | {"sha256": tree_digest(self.folders[wheel.stage])}
         pin = (self.lock.source_packages or {}).get(source) if self.lock else None
         return inputs | (pin.model_dump(exclude_none=True) if pin else {})
 
@@ -208,7 +208,7 @@ class Plan:
         """Names the inputs: equal on any machine and engine for the same recipe, lock and code."""
         templates = {path.name: path for path in (SHIPPED / "images").glob("*.j2")}
         code = {name: file.read_bytes() for name, file in (files_below(STEPS) | templates).items()}
-        parts = [self.receipt, dict(self.labels), _digest(code), dict(self.sdk_env or {})]
+        parts = [self.receipt, dict(self.labels), tree_digest(code), dict(self.sdk_env or {})]
         # The receipt masks some of these.
         parts += [component.env for component in self.recipe.components.values()]
         parts += [package.env for package in self.recipe.source_packages]
@@ -243,15 +243,3 @@ def _public(recipe: Recipe) -> dict[str, Any]:
         if section and section[key]:
             section[key] = MASK if is_secret(key) else without_secrets(section[key])
     return described
-
-
-def _digest(files: Mapping[str, Entry]) -> str:
-    def described(entry: Entry) -> str:
-        if isinstance(entry, Link):
-            return f"link to {entry.target}"
-        if isinstance(entry, Program):
-            return f"program {described(entry.content)}"
-        return hashlib.sha256(entry).hexdigest()
-
-    sums = {name: described(entry) for name, entry in files.items()}
-    return hashlib.sha256(json.dumps(sums, sort_keys=True).encode()).hexdigest()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,16 @@ from packaging.utils import canonicalize_name
 
 from builder.agent.patching.changes import File, changed_files
 from builder.agent.patching.drift import DriftError
-from builder.context.user_folder import Entry, Link, Program, paths_below, read_entries
+from builder.context.user_folder import (
+    Directory,
+    Entry,
+    Link,
+    Program,
+    Tree,
+    UserFile,
+    read_folder,
+    with_unix_scripts,
+)
 from builder.errors import InputError
 from builder.recipe.patch_diff import diff_edits, read_diff
 from builder.recipe.source_package import FORMS, Git, SourcePackage
@@ -26,15 +35,8 @@ else:
     import tomli as tomllib
 
 MAX_BYTES = 1 << 30
-MAX_FILES = 100_000
-TOO_LARGE = f"holds more than {MAX_FILES:,} files or {MAX_BYTES >> 30} GiB"
 _LEGACY = {"build-backend": "setuptools.build_meta:__legacy__", "requires": ["setuptools"]}
-_LEFT_BY_TOOLS = (".git", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache")
-_LEFT_BY_BUILDS = ("build", "dist", ".deps", ".eggs")
-# Of a virtual environment, and of the folders that `render` and `fetch` write.
-_MARKS = ("pyvenv.cfg", ".rendered", "fetched.json", ".fetching")
-
-Tree = dict[str, Entry]
+_LEFT_BY_BUILDS = ("/build/", "/dist/", "/.deps/", "/.eggs/", "*.egg-info")
 
 
 @dataclass(frozen=True)
@@ -75,27 +77,15 @@ def wheels_of(target: Target) -> list[Wheel]:
 
 
 def folder_tree(wheel: Wheel) -> Tree:
-    """Without what builds on this machine left there, which setuptools would take as current."""
+    """Read a package's folder, without the output of local builds, which setuptools would reuse."""
     root = wheel.path(wheel.package.source).resolve()
     if not root.is_dir():
         raise wheel.refusal(f"is no folder: looked for {root}", FORMS)
-
-    def is_left_out(path: Path) -> bool:
-        if path.name in _LEFT_BY_TOOLS or path.suffix == ".egg-info":
-            return True
-        is_output = path.parent == root and path.name in _LEFT_BY_BUILDS and path.is_dir()
-        return is_output or any(os.path.exists(path / mark) for mark in _MARKS)
-
-    paths, size = [], 0
-    for path in paths_below(root, is_left_out):
-        paths.append(path)
-        size += path.stat().st_size if path.is_file() else 0
-        if size > MAX_BYTES or len(paths) > MAX_FILES:
-            raise wheel.refusal(TOO_LARGE, "Move what its build does not need out of the folder.")
-        if path.is_symlink() and path.is_dir() and not path.resolve().is_relative_to(root):
-            problem = f"has a link, {path.relative_to(root)}, to a folder outside it"
-            raise wheel.refusal(problem, "Put a copy in the link's place.")
-    tree = read_entries(root, paths)
+    try:
+        tree = with_unix_scripts(read_folder(root, max_bytes=MAX_BYTES, leftovers=_LEFT_BY_BUILDS))
+    except InputError as error:
+        place = "" if error.where == str(root) else f"has a file, {error.where}, that "
+        raise wheel.refusal(place + error.message, error.remedy) from error
     _build_system(wheel, tree)
     return tree
 
@@ -105,8 +95,10 @@ def patched(wheel: Wheel, tree: Tree) -> Tree:
 
     def read(name: str) -> File | None:
         entry = tree.get(name)
-        if isinstance(entry, Link):
-            raise DriftError(f"{name} is a link")
+        if isinstance(entry, Link | Directory):
+            raise DriftError(f"{name} is a link or a folder")
+        if isinstance(entry, UserFile):
+            return File(entry.read(), executable=bool(entry.mode & 0o100))
         if isinstance(entry, Program):
             return File(entry.content, executable=True)
         return None if entry is None else File(entry)
@@ -115,14 +107,23 @@ def patched(wheel: Wheel, tree: Tree) -> Tree:
         try:
             changed = changed_files(diff_edits(text, wheel.path(name), schema=1), read)
         except DriftError as error:
-            remedy = "Make the diff again with `git diff`, in the root of this very source."
+            remedy = "Make the diff again with `git diff`, in the root of this source."
             raise wheel.refusal(f"does not take {name}: {error}", remedy, "patch-drifted") from None
         for path, file in changed.items():
             if file is None:
                 del tree[path]
             else:
-                tree[path] = Program(file.content) if file.executable else file.content
+                tree[path] = _patched_entry(tree.get(path), file)
     return tree
+
+
+def _patched_entry(before: Entry | None, file: File) -> Entry:
+    if not isinstance(before, UserFile):
+        return Program(file.content) if file.executable else file.content
+    mode = before.mode & ~0o111
+    if file.executable:
+        mode |= (mode & 0o444) >> 2
+    return replace(before.with_content(file.content), mode=mode)
 
 
 def build_requirements(wheel: Wheel, tree: Tree) -> list[Requirement]:
@@ -167,10 +168,12 @@ def _build_system(wheel: Wheel, tree: Tree) -> dict[str, Any]:
     entry = tree.get(project, b"")
     if isinstance(entry, Link):
         entry = tree.get(os.path.normpath(Path(project).parent / entry.target), b"")
+    if isinstance(entry, UserFile):
+        entry = entry.read()
     content = entry.content if isinstance(entry, Program) else entry
     try:
-        if isinstance(content, Link):
-            raise ValueError("it is a link to a link")
+        if not isinstance(content, bytes):
+            raise ValueError("it is no plain file")
         system = _LEGACY | tomllib.loads(content.decode("utf-8")).get("build-system", {})
         if not isinstance(system["requires"], list):
             raise ValueError("`build-system.requires` is not a list")

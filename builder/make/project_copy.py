@@ -8,10 +8,10 @@ from pathlib import Path
 
 from builder.context.folder import Files
 from builder.context.plan import Plan
-from builder.files import files_below
+from builder.context.user_folder import Tree, read_file
 from builder.locations import SHIPPED, SearchPath
 from builder.recipe.lock import own_locks
-from builder.recipe.patches import patch_folder
+from builder.recipe.patches import DESCRIPTION, Patch, patch_folder
 from builder.recipe.targets import Target, load_target
 from builder.resolve.fetched import PROJECT, Fetched
 
@@ -22,9 +22,9 @@ def project_files(plan: Plan) -> tuple[Files, tuple[str, ...]]:
     """By their names below the project's folder, and the folders there that hold recipes."""
     target, search = plan.target, plan.target.search
     files: Files = {}
-    for name in plan.recipe.patches:
-        found = files_below(patch_folder(name, search))
-        files |= {f"patches/{name}/{inner}": file.read_bytes() for inner, file in found.items()}
+    for patch in target.patches:
+        copied = _patch_files(patch, search)
+        files |= {f"patches/{patch.id}/{inner}": entry for inner, entry in copied.items()}
     for name, component in plan.recipe.components.items():
         place = Path("images", component.script).parent
         files |= {str(place / inner): entry for inner, entry in plan.component_files(name).items()}
@@ -53,6 +53,14 @@ def project_files(plan: Plan) -> tuple[Files, tuple[str, ...]]:
         files |= {str(path.relative_to(root) / name): entry for name, entry in below.items()}
     folders = (str(PROJECT / file.parent.relative_to(root)) for file in recipes)
     return files, tuple(dict.fromkeys(folders))
+
+
+def _patch_files(patch: Patch, search: SearchPath) -> Tree:
+    """Read the files that a patch consists of, and no other that lies in its folder."""
+    folder = patch_folder(patch.id, search)
+    named = [DESCRIPTION, patch.description.probe]
+    named += filter(None, (edit.diff or edit.append_file for edit in patch.description.edits))
+    return {name: read_file(folder / name) for name in named if (folder / name).is_file()}
 
 
 def load_with_copies(name: str, search: SearchPath, fetched: Fetched) -> Target:

@@ -10,14 +10,13 @@ from pathlib import Path
 
 from builder import process
 from builder.addresses import secrets_in, with_encoded_logins
+from builder.context.ignore_rules import GIT
 from builder.errors import InputError, MissingError
 from builder.files import replacing
 from builder.locations import cache_dir
 from builder.progress import Progress
 from builder.recipe.source_package import Git
 
-# A hook that runs builder passes these on, and they would name the user's own repository.
-_UNSET = ["env", "-uGIT_DIR", "-uGIT_WORK_TREE", "-uGIT_INDEX_FILE", "GIT_TERMINAL_PROMPT=0"]
 _SAME_FILES = [
     "-c",
     "core.autocrlf=false",
@@ -43,7 +42,7 @@ def fetch_commit(origin: Git, revision: str, progress: Progress, *, where: str) 
     with process.scratch_folder() as folder:
 
         def attempt(*arguments: str) -> process.Result:
-            command = [*_UNSET, "git", *_SAME_FILES, *arguments]
+            command = [*GIT, *_SAME_FILES, *arguments]
             return process.run(command, cwd=folder, hidden=secrets_in(url))
 
         def git(*arguments: str) -> process.Result:

@@ -14,9 +14,6 @@ from builder.context.folder import Files
 from builder.context.plan import Plan
 from builder.context.source_packages import (
     MAX_BYTES,
-    MAX_FILES,
-    TOO_LARGE,
-    Tree,
     Wheel,
     build_requirements,
     patched,
@@ -24,7 +21,7 @@ from builder.context.source_packages import (
     wheels_of,
 )
 from builder.context.sources import Sources
-from builder.context.user_folder import Link, Program
+from builder.context.user_folder import MAX_FILES, Link, Program, Tree
 from builder.progress import Progress
 from builder.recipe.lock import PinnedPackage, PinnedSource, nearest_lock, read_lock
 from builder.recipe.schema import Source
@@ -134,7 +131,9 @@ def _unpacked(wheel: Wheel, path: Path) -> Tree:
                     size += max(member.size, len(content))
                     tree[name] = Program(content) if member.mode & 0o100 else content
                 if size > MAX_BYTES or count > MAX_FILES:
-                    raise ValueError(f"it {TOO_LARGE}")
+                    raise ValueError(
+                        f"it holds more than {MAX_FILES:,} files or {MAX_BYTES >> 30} GiB"
+                    )
     except (tarfile.TarError, zlib.error, EOFError, KeyError, ValueError) as error:
         cause = str(error).partition("\n")[0]
         remedy = "Unpack it yourself, and name that folder."

@@ -10,6 +10,8 @@ mkdir -p "$OUT" "$SOURCE"
 if [ -f /build/source ]; then
     tar -xf /build/source -C "$SOURCE" --strip-components=1 --no-same-owner
 fi
+# A private mode would follow a copied file into the image, which any user must be able to read.
+chmod -R a+rX "$FILES"
 cd "$SOURCE"
 bash -euo pipefail "$FILES/$script"
 

@@ -66,6 +66,9 @@ def build(request: Json) -> None:
     # With one time for all, no generated file looks older than what it was made from.
     for path in SOURCE.rglob("*"):
         os.utime(path, (1e9, 1e9), follow_symlinks=False)
+        # A private mode would reach the wheel, and any user must be able to import it.
+        if not path.is_symlink():
+            path.chmod(0o755 if path.stat().st_mode & 0o100 else 0o644)
     install_requirements(request, call(request, "get_requires_for_build_wheel") or [])
 
     # A refusal is worth most before a compile that may take an hour.

@@ -105,11 +105,11 @@ def test_a_render_on_debian_builds_with_a_plain_docker_build(project, classic_do
 @pytest.mark.buildkit_first
 def test_a_components_folder_keeps_run_bits_and_links_and_may_come_from_windows(project, engine):
     folder = project.write("images/tool/data/word", "kept ").parents[1]
-    project.write("images/shared", "followed")
+    project.write("images/tool/shared", "followed")
     (folder / "build.sh").write_bytes(b'cd "$FILES"\r\ntest -L alias\r\n./alias >"$OUT/text"\r\n')
-    (folder / "helper").write_bytes(b"#!/bin/sh\r\ncat folder/word outside\r\n")
+    (folder / "helper").write_bytes(b"#!/bin/sh\r\ncat folder/word whole\r\n")
     (folder / "helper").chmod(0o755)
-    for name, target in {"alias": "helper", "folder": "data", "outside": "../shared"}.items():
+    for name, target in {"alias": "helper", "folder": "data", "whole": folder / "shared"}.items():
         (folder / name).symlink_to(target)
     text = "python: none\ncomponents: {tool: {script: tool/build.sh, outputs: {text: /opt/text}}}"
     project.recipe(text, base=f"image: {python_base(engine)}")

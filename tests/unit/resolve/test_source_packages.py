@@ -134,6 +134,7 @@ def test_the_digest_follows_content_patches_and_variables_but_not_leftovers(proj
     digests = [plan_of(listing(project, "../ext")).digest]
     for name in "build/a.o", ".git/HEAD", "ext.egg-info/x", "env/pyvenv.cfg", "a/__pycache__/x":
         project.write(f"ext/{name}", "left over")
+    project.write("ext/env/bin/activate", "")
     assert plan_of(project.target()).digest == digests[0]
     project.write("ext/a/build/needed.h", "")
     digests.append(plan_of(project.target()).digest)
@@ -261,7 +262,7 @@ def test_a_diff_may_delete_rename_add_a_program_and_change_one_of_mixed_line_end
     assert not {f"{SOURCE}gone", f"{SOURCE}moved"} & set(files)
     assert files[f"{SOURCE}arrived"] == b"moved\n"
     assert files[f"{SOURCE}run"] == Program(b"#!/bin/sh\n")
-    assert files[f"{SOURCE}mixed"] == b"one\r\nthree\r\n\xb5\n"
+    assert files[f"{SOURCE}mixed"].read() == b"one\r\nthree\r\n\xb5\n"
     assert plan.digest
 
 
