@@ -150,6 +150,9 @@ faults:
       - text: "{KeyError:|no module or parameter named} {language_model|model.language_model|model.visual}"
         near: "qwen2{_5|}_vl"
         weight: 62
+  mistral-formats-mixed:
+    meaning: The weights have Mistral's own tensor names, and the server would load them by a config.json in Hugging Face's format.
+    fix: Keep either config.json with model*.safetensors, or params.json with consolidated*.safetensors.
   image-limits-differ:
     meaning: The pixel limits that the server reads differ from others in the folder, so a picture may become another number of tokens than in training.
     fix: Put the limits of training into preprocessor_config.json.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -18,6 +19,8 @@ from builder.model.stack import Stack
 from builder.model.vllm.support import brings_template
 
 _GENERATING = ("ForCausalLM", "ForConditionalGeneration", "LMHeadModel")
+# The architectures that vLLM serves only for transcription.
+_TRANSCRIBING = re.compile("Whisper|Canary|Transcribe|(Fun|FireRed|MingV3)ASR|Asr")
 _MAX_COPIES = 16
 
 
@@ -71,10 +74,22 @@ def _needs_none(templates: Templates, stack: Stack | None) -> str | None:
         return "Mistral's tokenizer builds the prompt"
     if brings_template(stack, folder.config):
         return "vLLM brings one for this model type"
-    names = folder.config.architectures
-    if names and not any(name.endswith(_GENERATING) for name in names):
-        return "the model does not chat"
-    return "the model is not known" if not folder.config.values else None
+    if not folder.config.values:
+        return "the model is not known"
+    return None if _can_chat(folder) else "the model does not chat"
+
+
+def _can_chat(folder: Folder) -> bool:
+    """Tell a model that continues a prompt from one that embeds, translates or transcribes."""
+    config, names = folder.config.values, folder.config.architectures
+    # vLLM serves any model that has Sentence Transformers' list of modules as an embedding model.
+    if "modules.json" in folder.files:
+        return False
+    if config.get("is_encoder_decoder") or {"encoder_layers", "decoder_layers"} <= config.keys():
+        return False
+    if any(_TRANSCRIBING.search(name) for name in names):
+        return False
+    return not names or any(name.endswith(_GENERATING) for name in names)
 
 
 def _faults(templates: Templates, copy: Copy, known: Sequence[Fix]) -> Iterator[Finding]:

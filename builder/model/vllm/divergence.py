@@ -9,6 +9,7 @@ from builder.faults.report import Check, Finding, Severity
 from builder.model.config import values_of
 from builder.model.folder import Folder
 from builder.model.stack import Stack
+from builder.model.vllm.native_names import find_native_names
 from builder.model.vllm.releases import Package
 
 _MROPE_TYPES = ("qwen2_vl", "qwen2_5_vl", "qwen2_5_omni", "qwen3_vl", "qwen3_vl_moe")
@@ -36,6 +37,7 @@ def check_divergence(folder: Folder, tensors: Sequence[str], stack: Stack | None
         *_adapter(folder, vllm),
         *_sampling(folder, vllm),
         *_renamed(tensors, vllm),
+        *find_native_names(folder, tensors, vllm),
         *_tokenizer(folder, transformers),
         *_pixels(folder),
     ]

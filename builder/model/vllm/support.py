@@ -16,6 +16,14 @@ _NEWER = "Serve it from a target or image with a newer vLLM."
 _BACKENDS = ("TransformersForCausalLM", "TransformersModel")
 # The first NVIDIA cards that compute in these formats.
 _NATIVE_SINCE = {"FP8": 89, "FP4": 100}
+# On older cards these methods fall back to Marlin's kernels, from vLLM's own minimum card up.
+_MARLIN_METHODS = (
+    *("fp8", "fbgemm_fp8", "mxfp4", "gpt_oss_mxfp4", "compressed-tensors"),
+    *("modelopt", "modelopt_fp4", "modelopt_mxfp8", "modelopt_mixed"),
+)
+_MARLIN_CARD = 75
+# The oldest release whose source was read for that.
+_MARLIN_READ_FROM = "0.17.0"
 # ModelOpt calls all its formats `modelopt`. vLLM picks a method by this part of `quant_algo`.
 _MODELOPT = {
     "FP4": "modelopt_fp4",
@@ -106,12 +114,16 @@ def _quantization(folder: Folder, stack: Stack, vllm: Package) -> Check:
         return Check("quantisation", "none")
     method = _method(settings, vllm)
     findings = tuple(_method_faults(method, settings, stack, vllm))
-    cards = ", ".join(stack.accelerator.architectures) if stack.accelerator else ""
-    if stack.accelerator is None and not findings:
-        return Check(
-            "quantisation", f"{method}; the card is not known, so add `--target`", skipped=True
-        )
-    return Check("quantisation", f"{method} on {cards}" if cards else method, findings)
+    if stack.accelerator is None:
+        if findings:
+            return Check("quantisation", method, findings)
+        reason = f"{method}; the card is not known, so add `--target`"
+        return Check("quantisation", reason, skipped=True)
+    cards = ", ".join(stack.accelerator.architectures)
+    reason = f"{method} on {cards}" if cards else method
+    if not findings and _formats_without_units(method, settings, stack):
+        reason += ", through Marlin: the weights stay small, and the arithmetic is 16-bit"
+    return Check("quantisation", reason, findings)
 
 
 def _method(settings: dict[str, object], vllm: Package) -> str:
@@ -145,16 +157,40 @@ def _method_faults(
     formats = _float_formats(method, settings)
     if kind in ("hip", "cpu") and formats:
         yield finding("warning", f"{formats[0]} weights need kernels that few {kind} builds have")
-    if kind != "cuda" or stack.accelerator is None:
+    card = _oldest_card(stack)
+    if card is None:
         return
-    card = min(int(name[3:].rstrip("af")) for name in stack.accelerator.architectures)
     limits = (each.partition(":") for each in vllm.sure.get("least_capabilities", ()))
     least = min((int(number) for name, _, number in limits if name == method), default=0)
+    lacking = _formats_without_units(method, settings, stack)
     if card < least:
         yield finding("error", f"`{method}` needs sm_{least} or later, and the card is sm_{card}")
-    elif lacking := [name for name in formats if card < _NATIVE_SINCE[name]]:
-        message = f"sm_{card} has no {lacking[0]} units: some checkpoints run through Marlin"
-        yield finding("warning", f"{message}, and others fail at start")
+    elif lacking and not _loads_through_marlin(method, card, vllm):
+        message = (
+            f"sm_{card} has no {lacking[0]} units, and builder does not know whether vLLM "
+            f"{vllm.version} loads these `{method}` weights through Marlin"
+        )
+        fix = "Start it to find out: `builder verify IMAGE --model DIR --simulate CARD`."
+        yield Finding("quant-unsupported-on-gpu", "warning", "config.json", message, fix)
+
+
+def _oldest_card(stack: Stack) -> int | None:
+    """Return the lowest compute capability among the stack's NVIDIA cards, such as 80."""
+    if stack.accelerator is None or stack.accelerator.kind != "cuda":
+        return None
+    return min(int(name[3:].rstrip("af")) for name in stack.accelerator.architectures)
+
+
+def _formats_without_units(method: str, settings: dict[str, object], stack: Stack) -> list[str]:
+    """List the weights' floating-point formats that the oldest NVIDIA card cannot compute in."""
+    card = _oldest_card(stack)
+    if card is None:
+        return []
+    return [name for name in _float_formats(method, settings) if card < _NATIVE_SINCE[name]]
+
+
+def _loads_through_marlin(method: str, card: int, vllm: Package) -> bool:
+    return method in _MARLIN_METHODS and card >= _MARLIN_CARD and vllm.is_since(_MARLIN_READ_FROM)
 
 
 def _float_formats(method: str, settings: dict[str, object]) -> list[str]:

@@ -99,7 +99,7 @@ def test_the_shipped_targets_are_known_without_an_engine(tmp_path):
         return chosen_stack(SearchPath.default(), target=target, image=None, engine_name=None)
 
     folder = small_model(tmp_path / "m", quantization_config={"quant_method": "fp8"})
-    assert found(folder, of("cuda-a800")) == {"quant-unsupported-on-gpu": "warning"}
+    assert found(folder, of("cuda-a800")) == {}
     assert found(folder, of("rdk-s100")) == {"model-format-unsupported": "error"}
     assert found(small_gguf(tmp_path / "m.gguf"), of("rdk-s100")) == {}
 
@@ -187,10 +187,92 @@ def test_the_oldest_card_is_vllms_own_minimum(tmp_path, vllm, settings, least):
 def test_nvfp4_that_only_modelopts_own_file_tells(tmp_path):
     folder = small_model(tmp_path / "m")
     write_json(folder / "hf_quant_config.json", {"quantization": {"quant_algo": "NVFP4"}})
-    assert found(folder, stack(card="sm_80")) == {"quant-unsupported-on-gpu": "warning"}
+    assert found(folder, stack(card="sm_70")) == {"quant-unsupported-on-gpu": "error"}
 
 
 def test_a_method_that_vllm_takes_only_with_a_flag(tmp_path):
     folder = small_model(tmp_path / "m", quantization_config={"quant_method": "experts_int8"})
     (finding,) = check_model(folder, stack(card="sm_80")).findings
     assert "--allow-deprecated-quantization" in finding.message
+
+
+def quantisation(folder, stack):
+    return next(c for c in check_model(folder, stack).checks if c.name == "quantisation")
+
+
+def test_a_compression_config_counts_as_quantisation(tmp_path):
+    settings = {"quant_method": "compressed-tensors", "format": "int-quantized"}
+    folder = small_model(tmp_path / "m", compression_config=settings)
+    assert quantisation(folder, stack(card="sm_80")).reason == "compressed-tensors on sm_80"
+    assert found(folder, stack(card="sm_60")) == {"quant-unsupported-on-gpu": "error"}
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"quant_method": "fp8", "weight_block_size": [128, 128]},
+        {"quant_method": "mxfp4"},
+        {**MODELOPT, "quant_algo": "NVFP4"},
+        {
+            "quant_method": "compressed-tensors",
+            "config_groups": {"group_0": {"weights": {"type": "float", "num_bits": 8}}},
+        },
+    ],
+)
+def test_weights_that_load_through_marlin_pass(tmp_path, settings):
+    folder = small_model(tmp_path / "m", quantization_config=settings)
+    for vllm in ("0.17.0", "0.35.0"):
+        check = quantisation(folder, stack(vllm, card="sm_80"))
+        assert not check.findings and "through Marlin" in check.reason
+    assert "Marlin" not in quantisation(folder, stack(card="sm_100")).reason
+    (unsure,) = quantisation(folder, stack("0.11.0", card="sm_80")).findings
+    assert unsure.severity == "warning" and "BF16" not in unsure.fix
+
+
+@pytest.mark.parametrize(
+    ("architecture", "config", "file"),
+    [
+        ("WhisperForConditionalGeneration", {}, None),
+        ("FunASRForConditionalGeneration", {}, None),
+        ("T5ForConditionalGeneration", {"is_encoder_decoder": True}, None),
+        ("BartForConditionalGeneration", {"encoder_layers": 1, "decoder_layers": 1}, None),
+        ("Qwen3ForCausalLM", {}, "modules.json"),
+    ],
+)
+def test_a_model_that_does_not_chat_needs_no_template(tmp_path, architecture, config, file):
+    folder = small_model(tmp_path / "m", None, architectures=[architecture], **config)
+    if file:
+        write_json(folder / file, [])
+    assert found(folder) == {}
+
+
+BOTH_FORMATS = ("model.safetensors", "consolidated.safetensors")
+MISTRAL_3 = "Mistral3ForConditionalGeneration"
+
+
+@pytest.mark.parametrize(
+    ("architecture", "files", "vllm", "severity"),
+    [
+        (MISTRAL_3, ["consolidated.safetensors"], "0.17.0", "error"),
+        (MISTRAL_3, ["renamed.safetensors", "params.json"], "0.17.0", "error"),
+        (MISTRAL_3, BOTH_FORMATS, "0.17.0", "error"),
+        (MISTRAL_3, BOTH_FORMATS, "0.11.0", None),
+        (MISTRAL_3, [*BOTH_FORMATS, "params.json"], "0.17.0", None),
+        (MISTRAL_3, ["consolidated.safetensors", "params.json"], "0.17.0", None),
+        (MISTRAL_3, ["consolidated.safetensors", "params.json"], "0.11.0", "error"),
+        ("MistralForCausalLM", ["consolidated.safetensors"], "0.17.0", "warning"),
+        ("LlamaForCausalLM", ["consolidated.safetensors"], "0.17.0", "error"),
+    ],
+)
+def test_mistrals_names_under_a_hugging_face_config(tmp_path, architecture, files, vllm, severity):
+    folder = small_model(tmp_path / "m", architectures=[architecture])
+    (folder / "model.safetensors").unlink()
+    for name in files:
+        if name == "params.json":
+            write_json(folder / name, {"dim": 8})
+        elif name == "model.safetensors":
+            write_safetensors(folder / name, ["lm_head.weight"])
+            write_json(folder / f"{name}.index.json", {"weight_map": {"lm_head.weight": name}})
+        else:
+            write_safetensors(folder / name, ["layers.0.attention.wq.weight"])
+    assert found(folder, stack(vllm)).get("mistral-formats-mixed") == severity
