@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from builder.agent.guard.arguments import value_of
+from builder.agent.guard.command import ServerCommand
 from builder.context.model import LABEL, MODEL_FOLDER, SCHEMA, TEMPLATE_FILE
 from builder.errors import InputError
 from builder.faults.report import Finding
@@ -22,7 +22,7 @@ from builder.model.chat.rendering import TemplateError
 from builder.model.chat.thinking import Switch, find_switches
 from builder.model.check import check_against, read_model, refuse_errors
 from builder.model.layout import list_files, locate
-from builder.model.vllm.arguments import parser_findings
+from builder.model.vllm.arguments import parse_arguments, parser_findings
 
 TEMPLATE_FLAGS = ("--chat-template", "--chat-template-file")
 _MAX_LINKS = 16
@@ -53,13 +53,14 @@ def template_digest(templates: Templates) -> str:
 def require_servable(
     path: Path,
     labels: Mapping[str, str],
-    arguments: Sequence[str],
+    command: ServerCommand | Sequence[str],
     *,
     loads_weights: bool = True,
 ) -> list[Finding]:
-    """Returns the warnings, and raises CheckFailedError for an error."""
+    """Check a model before a server starts on it. Returns the warnings, and raises an error."""
     model, baked = read_model(path, loads_weights=loads_weights), baked_model(labels)
-    given = value_of(arguments, *TEMPLATE_FLAGS)
+    command = parse_arguments(command)
+    given = command.value(*TEMPLATE_FLAGS)
     findings = [*map(for_a_server, check_against(model, None, template=not given).findings)]
     is_baked = given == TEMPLATE_FILE
     is_same = baked.get("source_template") == template_digest(model.templates)
@@ -71,7 +72,7 @@ def require_servable(
         findings.append(Finding("chat-templates-differ", "warning", TEMPLATE_FILE, message, fix))
     if not given or (is_baked and is_same):
         thinking = baked.get("thinking") if is_baked else None
-        findings += parser_findings(served_switch(model.templates, thinking), arguments)
+        findings += parser_findings(served_switch(model.templates, thinking), command)
     refuse_errors(findings, model.folder.location.folder)
     return [finding for finding in findings if finding.severity == "warning"]
 
@@ -82,16 +83,19 @@ def for_a_server(finding: Finding) -> Finding:
     return replace(finding, severity="warning") if is_harmless else finding
 
 
-def require_safe_arguments(labels: Mapping[str, str], arguments: Sequence[str]) -> list[Finding]:
-    """For an image that holds its model, of which only the label is at hand."""
+def require_safe_arguments(
+    labels: Mapping[str, str], command: ServerCommand | Sequence[str]
+) -> list[Finding]:
+    """Check the command against the label of an image that holds its own model."""
     stored = baked_model(labels).get("switch")
-    if not stored or value_of(arguments, *TEMPLATE_FLAGS) not in (None, TEMPLATE_FILE):
+    command = parse_arguments(command)
+    if not stored or command.value(*TEMPLATE_FLAGS) not in (None, TEMPLATE_FILE):
         return []
     try:
         switch = Switch(**stored)
     except TypeError:
         raise InputError(f"the image's label {LABEL} is damaged", "Make the image again.") from None
-    findings = parser_findings(switch, arguments)
+    findings = parser_findings(switch, command)
     refuse_errors(findings, Path(MODEL_FOLDER))
     return findings
 

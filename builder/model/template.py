@@ -18,7 +18,12 @@ from builder.model.chat.fix_schema import load_fixes
 from builder.model.checks.template import fix_finding
 from builder.model.layout import is_gguf, locate
 from builder.model.stack import Stack, template_arguments
-from builder.model.vllm.arguments import PARSER_FLAG, parser_finding, thinking_arguments
+from builder.model.vllm.arguments import (
+    PARSER_FLAG,
+    parse_arguments,
+    parser_finding,
+    thinking_arguments,
+)
 
 ALL_FIXES = "all"
 
@@ -66,7 +71,10 @@ def change_template(
     if parser := options.reasoning_parser:
         thinks = options.thinking
         thinks = (not switch or switch.thinks_by_default) if thinks is None else thinks
-        if switch and not thinks and (risk := parser_finding(parser, arguments, switch, "warning")):
+        risk = None
+        if switch and not thinks:
+            risk = parser_finding(parser, parse_arguments(arguments), switch, "warning")
+        if risk:
             findings.append(risk)
         else:
             arguments += [PARSER_FLAG, parser]

@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 
-from builder.agent.guard.arguments import options, value_of
+from builder.agent.guard.command import ServerCommand
 from builder.faults.report import Finding, Severity
 from builder.model.chat.thinking import Switch
 from builder.model.stack import Stack
+from builder.profiles.server import UNKNOWN_SERVER
 
 NATIVE_FLAG = "--default-chat-template-kwargs"
 NATIVE_SINCE = "0.14.0"
@@ -41,22 +42,34 @@ def _has_native_flag(stack: Stack | None) -> bool:
     return stack.vllm.is_since(NATIVE_SINCE) if known is None else known
 
 
+def parse_arguments(arguments: ServerCommand | Sequence[str]) -> ServerCommand:
+    """Parse bare arguments, for which no server's profile is at hand."""
+    if isinstance(arguments, ServerCommand):
+        return arguments
+    return UNKNOWN_SERVER.parse_command((), arguments)
+
+
 def thinking_arguments(
-    stack: Stack | None, switch: Switch | None, thinking: bool | None, beside: Sequence[str] = ()
+    stack: Stack | None,
+    switch: Switch | None,
+    thinking: bool | None,
+    command: ServerCommand | Sequence[str] = (),
 ) -> list[str]:
-    """They will follow those `beside`."""
-    # Also where the template is off by itself: a reasoning parser does not read the template.
-    if (
-        switch
-        and _has_native_flag(stack)
-        and (thinking is not None or not switch.thinks_by_default)
-    ):
-        return [NATIVE_FLAG, json.dumps(default_variables(beside) | switch.setting(bool(thinking)))]
-    return []
+    """Return the arguments to append to `command`, so that vLLM knows whether the model thinks."""
+    if switch is None or not _has_native_flag(stack):
+        return []
+    # A template that is off by itself needs the flag too: a reasoning parser does not read it.
+    if thinking is None and switch.thinks_by_default:
+        return []
+    command, setting = parse_arguments(command), switch.setting(bool(thinking))
+    if any(each.flag == NATIVE_FLAG and each.key for each in command.arguments):
+        # vLLM drops the flag's plain value if it has dotted keys too.
+        return [f"{NATIVE_FLAG}.{switch.variable}", json.dumps(setting[switch.variable])]
+    return [NATIVE_FLAG, json.dumps(command.json_value(NATIVE_FLAG) | setting)]
 
 
 def hints(stack: Stack | None, arguments: Sequence[str], *, is_off: bool) -> Iterator[str]:
-    """For someone who will start vLLM with `arguments`."""
+    """Give hints to someone who will start vLLM with `arguments`."""
     if stack and stack.server and stack.server.package != "vllm":
         return
     if NATIVE_FLAG in arguments and stack is None:
@@ -65,30 +78,32 @@ def hints(stack: Stack | None, arguments: Sequence[str], *, is_off: bool) -> Ite
         yield f"A reasoning parser may take the answer. To check one, add `{PARSER_FLAG} NAME`."
 
 
-def parser_findings(switch: Switch | None, arguments: Sequence[str]) -> list[Finding]:
-    parser = value_of(arguments, PARSER_FLAG)
+def parser_findings(switch: Switch | None, command: ServerCommand | Sequence[str]) -> list[Finding]:
+    """Check the command's reasoning parser, if the command leaves thinking off."""
+    command = parse_arguments(command)
+    parser = command.value(PARSER_FLAG)
     if not (parser and switch):
         return []
     default = switch.on if switch.thinks_by_default else switch.off
-    if default_variables(arguments).get(switch.variable, default) != switch.off:
+    if command.json_value(NATIVE_FLAG).get(switch.variable, default) != switch.off:
         return []
-    finding = parser_finding(parser, arguments, switch)
+    finding = parser_finding(parser, command, switch)
     return [finding] if finding else []
 
 
 def parser_finding(
-    parser: str, arguments: Sequence[str], switch: Switch, severity: Severity = "error"
+    parser: str, command: ServerCommand, switch: Switch, severity: Severity = "error"
 ) -> Finding | None:
-    """For a server whose thinking is off. Says so if `parser` would not know that."""
+    """Report a parser that would not know that the server's thinking is off."""
     if parser in _OFF_UNTOLD:
         return None
     if switch.variable not in PARSERS.get(parser, ()):
         # A parser that we have not read, such as a plugin's, must not stop a server.
         if parser not in (*PARSERS, *_ALWAYS_WAITING):
             severity = "warning"
-        cause = f"the parser is not known to heed `{switch.variable}`"
+        cause = f"the parser is not known to read `{switch.variable}`"
         fix = f"Leave {PARSER_FLAG} out; with thinking off there is nothing to parse."
-    elif default_variables(arguments).get(switch.variable) is not False:
+    elif command.json_value(NATIVE_FLAG).get(switch.variable) is not False:
         cause = f"only {NATIVE_FLAG}, from vLLM {NATIVE_SINCE}, tells the parser so"
         setting = json.dumps(switch.setting(False))
         fix = f"Leave {PARSER_FLAG} out, or add `{NATIVE_FLAG} '{setting}'` where vLLM has it."
@@ -100,14 +115,3 @@ def parser_finding(
     return Finding(
         "reasoning-parser-takes-answer", severity, f"{PARSER_FLAG} {parser}", message, fix
     )
-
-
-def default_variables(arguments: Sequence[str]) -> dict[str, object]:
-    """What the native flag sets, as JSON or in the form `--flag.name value`."""
-    given, prefix = options(arguments), f"{NATIVE_FLAG}."
-    dotted = {f[len(prefix) :]: "".join(v[:1]) for f, v in given.items() if f.startswith(prefix)}
-    try:
-        whole = json.loads(value_of(arguments, NATIVE_FLAG) or "{}")
-        return {**whole, **{name: json.loads(value) for name, value in dotted.items()}}
-    except (ValueError, TypeError, RecursionError):
-        return {}
