@@ -15,6 +15,7 @@ from builder.model.chat.conversations import cases
 from builder.model.chat.copies import JINJA, JSON_FILES, Copy, Templates
 from builder.model.chat.fix_schema import Fix
 from builder.model.chat.rendering import TemplateError
+from builder.model.folder import Folder
 from builder.model.stack import Stack
 from builder.model.vllm.support import brings_template
 
