@@ -172,6 +172,10 @@ class Client(ABC):
         flags = ["--network", "none" if build.offline else self._build_network(), *more_flags]
         flags += [f"--label={name}={value}" for name, value in build.labels.items()]
         flags += ["--no-cache"] if build.no_cache else []
+        flags += [f"--file={build.dockerfile.resolve()}"] if build.dockerfile else []
+        flags += [f"--target={build.target}"] if build.target else []
+        flags += [f"--build-arg={name}={value}" for name, value in build.args.items()]
+        flags += [f"--build-arg={name}" for name in build.proxies]
         steps = self._build_log(on_step)
         with (
             process.scratch_folder() as scratch,
@@ -197,7 +201,7 @@ class Client(ABC):
             status = process.stream(
                 [*self.command, *self._build_command(), *flags, build.context.resolve()],
                 on_line,
-                env=self._build_environment(),
+                env={**build.proxies, **self._build_environment()},
                 hidden=build.hidden,
                 stop=self._stops_a_build,
             )

@@ -267,12 +267,12 @@ def has_buildx(client: str) -> bool:
 
 def _is_from_scratch(build: Build) -> bool:
     """Whether the last stage descends from `scratch`, and so from no image with a CPU type."""
-    return stages.root_of_last(stages.read_stages(build.context)) == "scratch"
+    return stages.root_of_last(stages.read_stages(build)) == "scratch"
 
 
 def _cached_stages(build: Build) -> dict[str, str | None]:
     """The stages that an inline cache needs, by their tags. None is the last one."""
-    names = [stage.name for stage in stages.read_stages(build.context)[:-1] if stage.runs]
+    names = [stage.name for stage in stages.read_stages(build)[:-1] if stage.runs]
     tags = {f"{STAGE_TAG_PREFIX}stage-{name}": name for name in names}
     return {**tags, f"{STAGE_TAG_PREFIX}image": None}
 

@@ -49,7 +49,7 @@ class Cache:
 
 @dataclass(frozen=True)
 class Build:
-    """A build of `context/Dockerfile`. The result gets no tag."""
+    """A build of a Dockerfile. The result gets no tag."""
 
     context: Path
     log: Path
@@ -63,7 +63,14 @@ class Build:
     offline: bool = False
     cache: Cache = field(default_factory=Cache)
     on_line: Callable[[str], None] | None = None
-    """Receives what the log does."""
+    """Receives each line of the log."""
+    dockerfile: Path | None = None
+    """The default is `Dockerfile` in the context."""
+    target: str | None = None
+    """The stage to build. The default is the last one."""
+    args: Mapping[str, str] = field(default_factory=dict)
+    proxies: Mapping[str, str] = field(default_factory=dict)
+    """Build arguments that may hold a password, and so stay off the command line."""
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,14 @@
-"""How the stages of one of our Dockerfiles depend on each other."""
+"""How the stages of a Dockerfile depend on each other."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-_FROM = re.compile(r"^FROM (?:--\S+ )*(\S+)(?: AS (\S+))?", re.MULTILINE)
+from builder.engine.protocol import Build
+
+_FROM = re.compile(r"(?im)^[ \t]*FROM +(?:--\S+ +)*(\S+)(?: +AS +(\S+))?[ \t]*$")
 
 
 @dataclass(frozen=True)
@@ -19,18 +20,21 @@ class Stage:
     """Whether it has a RUN step."""
 
 
-def read_stages(context: Path) -> list[Stage]:
-    dockerfile = (context / "Dockerfile").read_text(encoding="utf-8")
-    parts = _FROM.split(dockerfile)[1:]
-    return [
+def read_stages(build: Build) -> list[Stage]:
+    """Return the stages of a build's Dockerfile, up to the one that is built."""
+    dockerfile = build.dockerfile or build.context / "Dockerfile"
+    parts = _FROM.split(dockerfile.read_text(encoding="utf-8-sig", errors="replace"))[1:]
+    stages = [
         Stage(parent, name or "", "\nRUN " in body)
         for parent, name, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True)
     ]
+    names = [stage.name for stage in stages]
+    return stages[: names.index(build.target) + 1] if build.target in names else stages
 
 
 def root_of_last(stages: Sequence[Stage]) -> str:
-    """The image, or `scratch`, that the last stage descends from."""
-    root = stages[-1].parent
+    """Return the image, or `scratch`, that the last stage descends from."""
+    root = stages[-1].parent if stages else ""
     for stage in reversed(stages[:-1]):
         if stage.name == root:
             root = stage.parent
