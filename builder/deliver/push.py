@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict, dataclass
 
 from builder.deliver import evidence
-from builder.deliver.publisher import Publisher, Pushed
+from builder.deliver.publisher import Publication, Publisher
 from builder.deliver.sbom import create_sbom
 from builder.deliver.signing import Cosign
 from builder.engine.protocol import Engine, Image
@@ -15,7 +14,7 @@ from builder.errors import CheckFailedError
 from builder.faults.report import Report
 from builder.image.labels import label
 from builder.image.receipt import read_receipt
-from builder.oci.references import Destination, destination_for
+from builder.oci.references import Destination, destination_for, split_tag
 from builder.oci.retries import retrying
 from builder.progress import Progress
 
@@ -31,8 +30,24 @@ class PushOptions:
     insecure: bool = False
 
 
+@dataclass(frozen=True)
+class PushResult:
+    tag: str
+    """The image's whole name under the readable tag."""
+    immutable_tag: str
+    digest: str
+    uploaded: bool
+    """False if the registry had the image already."""
+    signed: bool
+
+    @property
+    def pinned(self) -> str:
+        """The image's name by digest."""
+        return f"{split_tag(self.tag)[0]}@{self.digest}"
+
+
 class Pusher:
-    """Made before a build, so that a bad destination or key costs no time."""
+    """Pushes to one destination. Make it before a build, so a bad name or key costs no time."""
 
     def __init__(
         self, engine: Engine, name: str, target: str, options: PushOptions, progress: Progress
@@ -46,33 +61,35 @@ class Pusher:
             engine, self.destination, insecure=options.insecure, cosign=cosign
         )
 
-    def reuse(self, inputs: str) -> Report | None:
-        """If the registry has an image of these inputs, points the readable tag at it."""
+    def reuse(self, inputs: str) -> PushResult | None:
+        """Point the readable tag at the registry's newest image of these inputs, if it has one."""
         self._progress.step(f"Looking for these inputs in {self.destination.repository}")
         found = retrying(lambda: self._publisher.find(inputs), self._progress.note)
         if found is None:
             return None
         self._refuse_stand_in(found.summary.stand_in)
         retrying(lambda: self._publisher.point_readable_tag(found.manifest), self._progress.note)
-        fields = {"image": str(self.destination), "target": found.summary.target, "built": False}
-        return Report(fields={**fields, "pushed": self._described(found)})
+        return self._result_of(found)
 
-    def push(self, image: Image, gate: Gate) -> Report:
-        engine, progress = self._engine, self._progress
+    def prepare(self, image: Image, *, is_rebuild: bool = False) -> str:
+        """Check that the image may be pushed, and return the immutable tag that it will get."""
         self._refuse_stand_in(bool(label(image, "stand-in")))
-        # A wrong password or a taken tag shows here, ahead of the gate's long run.
-        retrying(lambda: self._publisher.existing(image), progress.note)
-        verdict = gate(image)
-        if not verdict.ok:
-            return verdict.with_fields(pushed=None)
+        return retrying(
+            lambda: self._publisher.choose_tag(image, is_rebuild=is_rebuild), self._progress.note
+        )
+
+    def push(self, image: Image, immutable_tag: str, verdict: Report) -> PushResult:
+        """Upload an image that passed the gate, with the gate's verdict among its evidence."""
+        engine, progress = self._engine, self._progress
         receipt = read_receipt(engine, image)
         if receipt is None:
             raise _not_ours(image.id)
         proof = evidence.gather(image, receipt, verdict, create_sbom(engine, image, receipt))
-        pushed = retrying(
-            lambda: self._publisher.publish(image, proof, progress.step), progress.note
+        published = retrying(
+            lambda: self._publisher.publish(image, immutable_tag, proof, progress.step),
+            progress.note,
         )
-        return verdict.with_fields(pushed=self._described(pushed))
+        return self._result_of(published)
 
     def _refuse_stand_in(self, is_stand_in: bool) -> None:
         if is_stand_in and not self._options.allow_stand_in:
@@ -82,14 +99,14 @@ class Pusher:
                 fault="stand-in-image",
             )
 
-    def _described(self, pushed: Pushed) -> dict[str, Any]:
-        return {
-            "tag": str(self.destination),
-            "immutable_tag": f"{self.destination.repository}:{pushed.tag}",
-            "digest": pushed.manifest.digest,
-            "uploaded": pushed.uploaded,
-            "signed": self._options.key is not None,
-        }
+    def _result_of(self, published: Publication) -> PushResult:
+        return PushResult(
+            tag=str(self.destination),
+            immutable_tag=f"{self.destination.repository}:{published.tag}",
+            digest=published.manifest.digest,
+            uploaded=published.uploaded,
+            signed=self._options.key is not None,
+        )
 
 
 def push(
@@ -99,13 +116,18 @@ def push(
     options: PushOptions,
     gate: Gate,
     progress: Progress,
-) -> Report:
+) -> tuple[Report, PushResult | None]:
+    """Verify a local image, and push it if it passes. Returns the report and what was pushed."""
     image = engine.existing(name)
     if not label(image, "inputs"):
         raise _not_ours(name)
     pusher = Pusher(engine, new_name or name, label(image, "target"), options, progress)
-    report = pusher.push(image, gate)
-    return report.with_fields(image=name, id=image.id, target=label(image, "target"))
+    # A wrong password or a taken tag shows here, ahead of the gate's long run.
+    immutable_tag = pusher.prepare(image)
+    verdict = gate(image)
+    pushed = pusher.push(image, immutable_tag, verdict) if verdict.ok else None
+    fields = {"image": name, "id": image.id, "target": label(image, "target")}
+    return verdict.with_fields(pushed=pushed and asdict(pushed), **fields), pushed
 
 
 def _not_ours(name: str) -> CheckFailedError:

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 import re
+from dataclasses import astuple
 
 from builder.engine.protocol import Engine, Image
 from builder.image.labels import LABEL_PREFIX, SEALED_LABEL, label
 from builder.image.receipt import read_receipt
-from builder.oci.references import tag_of_inputs
+from builder.image.system_packages import read_system_packages
+from builder.oci.references import inputs_tag_prefix
 
 _SETTINGS = ("EXPOSE", "USER", "ENTRYPOINT", "CMD")
 
 
 def is_as_built(engine: Engine, image: Image) -> bool:
-    """Our Dockerfile ends with its labels, and any later step or commit adds to the history."""
+    """Return whether `make` built this very image, with no later step or commit."""
+    # Our Dockerfile ends with its labels, and anything later adds to the history.
     steps = engine.history(image.id)
     words = [step.partition(" ")[0] for step in steps]
     ours = re.compile(rf"LABEL .*{LABEL_PREFIX}inputs=\W?{re.escape(label(image, 'inputs'))}", re.S)
@@ -35,15 +40,28 @@ def is_as_built(engine: Engine, image: Image) -> bool:
 
 
 def is_as_sealed(engine: Engine, image: Image) -> bool:
-    """A seal ends with its label and a command."""
+    """Return whether the image's last steps are those of a seal: its label and a command."""
     words = [step.partition("=")[0] for step in engine.history(image.id)[-2:]]
     return words[:1] == [f"LABEL {SEALED_LABEL}"] and words[-1].startswith("CMD ")
 
 
 def immutable_tag(engine: Engine, image: Image) -> str:
-    """An image that holds more than its inputs describe is named by its content."""
+    """Return the tag that names an image for good: by its inputs and packages, or by its id."""
     if label(image, "sealed"):
         return f"sealed-{image.short_id}"
-    if is_as_built(engine, image):
-        return tag_of_inputs(label(image, "inputs"))
-    return f"derived-{image.short_id}"
+    if not is_as_built(engine, image):
+        return f"derived-{image.short_id}"
+    # The inputs do not pin what apt installs, nor what a recipe's own steps do.
+    receipt = read_receipt(engine, image, lenient=True)
+    packages = [astuple(package) for package in read_system_packages(engine, image) or ()]
+    if receipt:
+        packages += sorted(receipt.packages.items())
+    checksum = inputs = label(image, "inputs")
+    if packages:
+        checksum = hashlib.sha256(json.dumps([inputs, packages]).encode()).hexdigest()
+    return inputs_tag_prefix(inputs) + checksum[8:16]
+
+
+def rebuild_tag(image: Image) -> str:
+    """Return the immutable tag of a deliberate rebuild whose usual one is taken."""
+    return inputs_tag_prefix(label(image, "inputs")) + image.short_id[:8]

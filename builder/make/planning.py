@@ -24,7 +24,9 @@ def plan_build(
     *,
     other_base: str | None = None,
     locked: bool = False,
+    refresh: bool = False,
 ) -> tuple[Plan, BaseImage | None]:
+    """Get the base and the lock, and return the plan. `refresh` bootstraps Debian again."""
     stored = current_lock(target)
     if locked and stored is None:
         raise InputError(
@@ -45,7 +47,7 @@ def plan_build(
         lock = resolve_lock(engine, target, base, progress)
         if locked and stored:
             require_same_packages(stored, lock)
-    return plan_with(engine, target, base, lock, progress), base
+    return plan_with(engine, target, base, lock, progress, refresh=refresh), base
 
 
 def with_base(target: Target, other: str | None) -> Target:
@@ -59,7 +61,10 @@ def plan_with(
     lock: Lock,
     progress: Progress,
     offline: Offline | None = None,
+    *,
+    refresh: bool = False,
 ) -> Plan:
+    """Return the plan for a base and a lock that are already settled."""
     # The gate has the last word, as it sees the image itself.
     for found in conflicts(engine, target, base, lock):
         if found.severity == "error":
@@ -78,4 +83,4 @@ def plan_with(
         omissions=omissions,
         offline=offline,
     )
-    return with_rootfs_label(plan, progress)
+    return with_rootfs_label(plan, progress, refresh=refresh)

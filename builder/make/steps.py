@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -83,13 +83,15 @@ def make(target: Target, options: MakeOptions, progress: Progress) -> Report:
             report = sealed(engine, report, sealing, progress)
         if pusher:
             report = _pushed(pusher, engine.existing(report.fields["id"]), plan, report, progress)
-    elif pusher and (found := pusher.reuse(plan.digest)):
+    elif pusher and not options.no_cache and (found := pusher.reuse(plan.digest)):
         progress.note("The registry has an image of these very inputs, so nothing is built.")
-        report = found.with_fields(target=target.name)
+        report = Report().with_fields(
+            image=found.tag, target=target.name, built=False, pushed=asdict(found)
+        )
     else:
         image, report = _make_here(engine, plan, base, tag, options, progress)
         if pusher:
-            report = _pushed(pusher, image, plan, report, progress)
+            report = _pushed(pusher, image, plan, report, progress, options.no_cache)
     if report.ok and options.export and plan.recipe.export:
         source = report.fields.get("id") or _pulled(engine, plan, report, options, progress)
         exported = export_files(engine, source, plan.recipe.export, options.export)
@@ -107,7 +109,12 @@ def _planned(
             engine, target, options.offline, progress, other_base=options.base, sdk=options.sdk
         )
     plan, base = plan_build(
-        engine, target, progress, other_base=options.base, locked=options.locked
+        engine,
+        target,
+        progress,
+        other_base=options.base,
+        locked=options.locked,
+        refresh=options.no_cache,
     )
     return with_sdk(plan, options.sdk, progress), base
 
@@ -171,17 +178,25 @@ def _pusher(
     return Pusher(engine, tag, target.name, options.push, progress)
 
 
-def _pushed(pusher: Pusher, image: Image, plan: Plan, report: Report, progress: Progress) -> Report:
+def _pushed(
+    pusher: Pusher,
+    image: Image,
+    plan: Plan,
+    report: Report,
+    progress: Progress,
+    is_rebuild: bool = False,
+) -> Report:
     if not report.ok:
         return report.with_fields(pushed=None)
     try:
-        return pusher.push(image, lambda _: report)
+        tag = pusher.prepare(image, is_rebuild=is_rebuild)
+        return report.with_fields(pushed=asdict(pusher.push(image, tag, report)))
     except CheckFailedError as error:
         theirs = pusher.reuse(plan.digest) if error.fault == "immutable-tag-taken" else None
         if theirs is None:
             raise
     progress.note("Another job pushed the same inputs during this build, and its image stays.")
-    return report.with_fields(pushed=theirs.fields["pushed"])
+    return report.with_fields(pushed=asdict(theirs))
 
 
 def _pulled(

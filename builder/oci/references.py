@@ -106,8 +106,9 @@ def is_repository_path(path: str) -> bool:
     return len(path) <= 255 and all(re.fullmatch(_PART, part) for part in path.split("/"))
 
 
-def tag_of_inputs(inputs: str) -> str:
-    return f"inputs-{inputs[:16]}"
+def inputs_tag_prefix(inputs: str) -> str:
+    """Return the start of the immutable tag of every build of these inputs."""
+    return f"inputs-{inputs[:8]}"
 
 
 def _is_host(word: str) -> bool:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from builder.cli.output import say
+
+if TYPE_CHECKING:
+    from builder.deliver.push import PushResult
 
 PushRegistryOption = Annotated[
     str | None,
@@ -34,10 +36,10 @@ InsecureOption = Annotated[
 ]
 
 
-def show_pushed(pushed: Mapping[str, Any] | None) -> None:
+def show_pushed(pushed: PushResult | None) -> None:
     if pushed is None:
         say("Refused, so nothing was pushed.")
         return
-    say(f"{'Pushed' if pushed['uploaded'] else 'The registry already had'} {pushed['tag']}")
-    say(f"  immutable: {pushed['immutable_tag']}")
-    say(f"  digest:    {pushed['digest']}{' (signed)' if pushed['signed'] else ''}")
+    say(f"{'Pushed' if pushed.uploaded else 'The registry already had'} {pushed.tag}")
+    say(f"  immutable: {pushed.immutable_tag}")
+    say(f"  digest:    {pushed.digest}{' (signed)' if pushed.signed else ''}")

@@ -86,12 +86,18 @@ def command(
             metavar="DIR", help="Build from this folder of `builder fetch`, with no network."
         ),
     ] = None,
-    no_cache: Annotated[bool, typer.Option("--no-cache", help="Run every step again.")] = False,
+    no_cache: Annotated[
+        bool,
+        typer.Option("--no-cache", help="Run every step again, with Debian's current packages."),
+    ] = False,
     no_disk_check: Annotated[
         bool, typer.Option("--no-disk-check", help="Build even if the disk looks too small.")
     ] = False,
     push: Annotated[
-        bool, typer.Option("--push", help="Push the image. If the registry has it, build nothing.")
+        bool,
+        typer.Option(
+            "--push", help="Push the image. If the registry has it, only --no-cache builds."
+        ),
     ] = False,
     registry: PushRegistryOption = None,
     key: SigningKeyOption = None,
@@ -226,7 +232,9 @@ def _show(report: Report) -> None:
     for path in made.get("exported", ()):
         say(f"Exported {path}")
     if "pushed" in made:
-        show_pushed(made["pushed"])
+        from builder.deliver.push import PushResult
+
+        show_pushed(made["pushed"] and PushResult(**made["pushed"]))
 
 
 def _show_image(report: Report) -> None:

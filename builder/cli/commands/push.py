@@ -50,5 +50,5 @@ def command(
         def gate(built: Image) -> Report:
             return verdict(found, built.id, SearchPath.default(), name=image, progress=shown)
 
-        report = push(found, image, new_name, options, gate, shown)
-    finish(report, as_json, lambda: show_pushed(report.fields["pushed"]))
+        report, pushed = push(found, image, new_name, options, gate, shown)
+    finish(report, as_json, lambda: show_pushed(pushed))

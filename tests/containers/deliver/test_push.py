@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from builder.engine.protocol import Container
+from builder.image.identity import immutable_tag
 from builder.locations import cache_dir
 from tests.support.cli import builder
 from tests.support.daemons import second_docker, second_podman
@@ -195,6 +196,31 @@ def test_make_push_skips_the_build_of_what_the_registry_has(shop, plain):
     assert plain.digest("again", "1") == first["pushed"]["digest"]
     nowhere = shop.make(recipe, "--push")
     assert nowhere.status == 2 and "Building" not in nowhere.stderr
+
+
+def test_no_cache_ships_a_fresh_build_and_later_jobs_keep_it(shop, plain, cpu_host):
+    recipe, flags = shop.recipe("fresh", shop.base), ("--push", "--registry", plain.host)
+    first = shop.make(recipe, *flags).json
+    rebuilt = shop.make(recipe, *flags, "--no-cache").json
+    assert rebuilt["built"] and rebuilt["pushed"]["uploaded"]
+    assert plain.get("fresh/manifests/1").json()["config"]["digest"] == rebuilt["id"] != first["id"]
+    first_tag = first["pushed"]["immutable_tag"].rpartition(":")[2]
+    assert plain.digest("fresh", first_tag) == first["pushed"]["digest"]
+
+    kept = rebuilt["pushed"] | {"uploaded": False}
+    assert shop.make(recipe, *flags).json["pushed"] == kept
+    assert push(rebuilt["image"], plain.host).json["pushed"] == kept
+    assert pull(plain.host, cpu_host, "--dry-run").json["image"] == kept["immutable_tag"]
+
+
+def test_an_immutable_tag_names_one_set_of_debian_packages(shop):
+    def tag_with(version):
+        status = f"Package: libssl3\\nStatus: install ok installed\\nVersion: {version}"
+        write = f"RUN mkdir -p /var/lib/dpkg && printf '{status}' >/var/lib/dpkg/status"
+        image = shop.build(f"{write}\nLABEL accel-builder.inputs={'ab' * 32}")
+        return immutable_tag(shop.engine, shop.engine.inspect(image))
+
+    assert tag_with("3.0.15-1") == tag_with("3.0.15-1") != tag_with("3.0.16-1")
 
 
 def test_only_verified_images_are_pushed(shop, plain):

@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from dataclasses import replace
 
 import pytest
 import yaml
@@ -110,7 +111,9 @@ def test_push_skips_what_the_registry_has_and_never_sends_a_refused_image(
     docker.remove(first.json["id"])
 
 
-def test_a_job_that_loses_the_race_to_push_keeps_the_winners_image(served, project, docker, name):
+def test_a_job_that_loses_the_race_to_push_keeps_the_winners_image(
+    served, project, docker, name, monkeypatch
+):
     server, base = served
     write_stamped(project, base)
     registry, rivals = f"{server.host}/{name}", []
@@ -120,7 +123,12 @@ def test_a_job_that_loses_the_race_to_push_keeps_the_winners_image(served, proje
             if text.startswith("Building with"):
                 rivals.append(project.make("--push", "--registry", registry).json)
 
-    options = MakeOptions(tag=f"{name}:1", no_cache=True, push=PushOptions(registry))
+    # As on another machine, the build shares no step with its rival.
+    build = type(docker).build
+    monkeypatch.setattr(
+        type(docker), "build", lambda e, b, on_step: build(e, replace(b, no_cache=True), on_step)
+    )
+    options = MakeOptions(tag=f"{name}:1", push=PushOptions(registry))
     ours = make(project.target(), options, Overtaken())
     assert ours.ok and ours.fields["id"] != rivals[0]["id"]
     assert ours.fields["pushed"] == {**rivals[0]["pushed"], "uploaded": False}
