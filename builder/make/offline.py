@@ -63,6 +63,7 @@ def plan_offline(
     *,
     other_base: str | None,
     sdk: Path | None,
+    locked: bool = False,
 ) -> tuple[Plan, BaseImage | None]:
     listing, stored = fetched.listing, _lock_here(target, fetched)
     progress.step(f"Checking {len(listing.files)} files in {fetched.folder}")
@@ -91,7 +92,7 @@ def plan_offline(
     )
     plan = plan_with(engine, target, base, lock, progress, offline)
     if sdk or not plan.recipe.build_sdk:
-        return with_sdk(plan, sdk, progress), base
+        return with_sdk(plan, sdk, progress, locked=locked), base
     files = {n.partition("/")[2]: file.read_bytes() for n, file in fetched.below("sdk").items()}
     return replace(plan, sdk_files=files, labels={**plan.labels, **listing.sdk_labels}), base
 

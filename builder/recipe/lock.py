@@ -53,6 +53,14 @@ class PinnedSource(Section):
     commit: Commit | None = None
 
 
+class PinnedSdk(Section):
+    package: Name
+    sha256: Sha256 | None = None
+    """Of the `.deb`. An SDK that was locked from a root folder has none."""
+    files: Sha256
+    """Of the files that the recipe takes from it."""
+
+
 class Lock(Section):
     format: Literal[1] = Field(1, alias="schema")
     recipe: Sha256
@@ -64,6 +72,7 @@ class Lock(Section):
     """Packages that are needed and that the base has already."""
     source_packages: dict[str, PinnedSource] | None = None
     """Absent where there is none, so that such a lock keeps its bytes."""
+    build_sdk: PinnedSdk | None = None
 
     def text(self) -> str:
         return self.model_dump_json(exclude_none=True, indent=1) + "\n"

@@ -14,37 +14,98 @@ from pathlib import Path
 from builder import process
 from builder.addresses import without_secrets
 from builder.context.plan import Plan
-from builder.context.sdk_files import read_sdk
+from builder.context.sdk_files import SdkFiles, read_sdk
 from builder.context.sources import Sources, user_sources
 from builder.errors import InputError, MissingError, raise_if_disk_full
 from builder.locations import cache_dir
 from builder.progress import Progress
 from builder.recipe.build_sdk import BuildSdk
+from builder.recipe.lock import PinnedSdk, nearest_lock, read_lock
 from builder.recipe.schema import Source
-from builder.resolve.downloads import content, fetch_archive
+from builder.recipe.targets import Target
+from builder.resolve.downloads import content, fetch_archive, sum_of
 
 MIRROR = "BUILDER_SDK_MIRROR"
 MAX_INDEX_BYTES = 256 << 20
+_TO_PIN = "Run `builder lock` to pin it."
 
 
-def with_sdk(plan: Plan, given: Path | None, progress: Progress) -> Plan:
-    sdk, platform = plan.recipe.build_sdk, plan.recipe.platform
+def with_sdk(plan: Plan, given: Path | None, progress: Progress, *, locked: bool = False) -> Plan:
+    """Add the SDK's files to a plan: the `given` ones, or else those that the lock pins."""
+    sdk = _wanted(plan.target, given)
     if sdk is None:
-        if given:
-            message = f"{plan.target.name} compiles against no SDK"
-            raise InputError(
-                message, "Drop the flag, or give `build_sdk` in the recipe.", where="--sdk"
-            )
         return plan
-    path = given or _download(sdk, platform, progress)
-    found = read_sdk(path, sdk, platform, where=f"--sdk {given}" if given else sdk.package)
+    pin = locked_sdk(plan.target)
+    if locked and not (pin or sdk.sha256 or given):
+        raise InputError(
+            f"the lock does not pin the vendor's SDK, {sdk.package}",
+            f"Run `builder lock --target {plan.target.files[0]}`, or pass `--sdk`.",
+            where="--locked",
+            fault="stale-lock",
+        )
+    found, actual = _obtain(plan.target, sdk, given, pin, progress)
+    if pin and not _is_same(pin, actual):
+        if locked or not given:
+            raise InputError(
+                f"this {sdk.package} is not the one that the lock pins",
+                "Pass the pinned one with `--sdk`, or pin this one: `builder lock --upgrade`.",
+                where=f"--sdk {given}" if given else sdk.package,
+                fault="checksum-mismatch",
+            )
+        progress.note(f"Building with {given}, which is not the SDK that the lock pins.")
+    elif not (pin or sdk.sha256 or given):
+        progress.note(f"Nothing pins {sdk.package}, and its signature is not checked. {_TO_PIN}")
     if "stand-in" in found.labels:
         progress.note(f"This {sdk.package} is a stand-in, and the image is labelled so.")
     return replace(plan, sdk_files=found.files, labels={**plan.labels, **found.labels})
 
 
+def pin_sdk(
+    target: Target, given: Path | None, progress: Progress, *, keep: bool
+) -> PinnedSdk | None:
+    """Return the pin for a new lock. With `keep`, an earlier one stays unless an SDK is given."""
+    sdk = _wanted(target, given)
+    if sdk is None:
+        return None
+    earlier = locked_sdk(target) if keep and not given else None
+    return earlier or _obtain(target, sdk, given, None, progress)[1]
+
+
+def locked_sdk(target: Target) -> PinnedSdk | None:
+    """Return the nearest lock's pin, unless the recipe has since named another package."""
+    sdk, path = target.recipe.build_sdk, nearest_lock(target)
+    pin = read_lock(path).build_sdk if sdk and path else None
+    if sdk and pin and pin.package == sdk.package and sdk.sha256 in (None, pin.sha256):
+        return pin
+    return None
+
+
+def _wanted(target: Target, given: Path | None) -> BuildSdk | None:
+    if given and target.recipe.build_sdk is None:
+        remedy = "Drop the flag, or give `build_sdk` in the recipe."
+        raise InputError(f"{target.name} compiles against no SDK", remedy, where="--sdk")
+    return target.recipe.build_sdk
+
+
+def _obtain(
+    target: Target, sdk: BuildSdk, given: Path | None, pin: PinnedSdk | None, progress: Progress
+) -> tuple[SdkFiles, PinnedSdk]:
+    platform = target.recipe.platform
+    if pin and pin.sha256:
+        sdk = sdk.model_copy(update={"sha256": pin.sha256})
+    path = given or _download(sdk, platform, progress)
+    found = read_sdk(path, sdk, platform, where=f"--sdk {given}" if given else sdk.package)
+    sha256 = None if path.is_dir() else sum_of(path)
+    return found, PinnedSdk(package=sdk.package, sha256=sha256, files=found.labels["sdk"])
+
+
+def _is_same(pin: PinnedSdk, actual: PinnedSdk) -> bool:
+    """A package and a root folder that has it installed are the same SDK."""
+    return pin.files == actual.files or (pin.sha256 is not None and pin.sha256 == actual.sha256)
+
+
 def with_repository(sources: Sources, repository: str) -> Sources:
-    """For a build that fetches the SDK itself."""
+    """Add the repository's address, for a build that fetches the SDK itself."""
     return replace(sources, variables={**sources.variables, MIRROR: _address(repository)})
 
 
@@ -77,11 +138,7 @@ def _download(sdk: BuildSdk, platform: str, progress: Progress) -> Path:
     except (ValueError, OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise_if_disk_full(error)
         raise _unavailable(sdk, f"{shown} has a damaged index") from error
-    if not sdk.sha256:
-        progress.note(
-            f"Took {sdk.package} {entry['version']}, and checked no signature. "
-            f"To pin it, write `build_sdk: {{sha256: {source.sha256}}}` in a recipe."
-        )
+    progress.note(f"Took {sdk.package} {entry['version']}.")
     return package
 
 
@@ -122,6 +179,7 @@ def _unavailable(sdk: BuildSdk, cause: str) -> MissingError:
         f"cannot get the vendor's SDK, {sdk.package}: {cause}",
         f"Run `apt-get download {sdk.package}` on the board, and pass the file with `--sdk FILE`. "
         "`--sdk` also takes a copy of the board's root folder, and `/` on the board itself. "
-        f"Or set {MIRROR} to a copy of the repository.",
+        f"Or set {MIRROR} to a copy of the repository. "
+        "If the pinned release was withdrawn, run `builder lock --upgrade`.",
         fault="sdk-missing",
     )

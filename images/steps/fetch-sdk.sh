@@ -24,6 +24,10 @@ if ! apt-get -q download "$wanted"; then
     echo "cannot get the vendor's SDK, $1. Render with --sdk FILE, or set BUILDER_SDK_MIRROR." >&2
     exit 1
 fi
+if [ $# = 5 ] && [ "$(sha256sum ./*.deb | cut -d' ' -f1)" != "$5" ]; then
+    echo "The repository's $1 is not the one that is pinned. Render with --sdk FILE." >&2
+    exit 1
+fi
 mkdir -p /build/sdk
 dpkg-deb --extract ./*.deb /build/sdk
 find /build/sdk -lname '/*' -exec sh -c 'ln -sfn "/build/sdk$(readlink "$1")" "$1"' sh {} \;
