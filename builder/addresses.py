@@ -18,6 +18,9 @@ LOGIN = (
 _LOGIN = re.compile(rf"(?<=://)({LOGIN})@")
 _PATH_AND_QUERY = re.compile(r"https?://[^/?\s\"]+([^?\s\",]*)(?:\?([^\s\"]*))?")
 _WORDS = re.compile(r"(?:(?:[a-z]{0,15}|[A-Z][a-z]{0,14})\d{0,4}[-_.+@])*")
+_CONVENTIONAL = frozenset(
+    {"", "simple", "pypi", "whl", "wheels", "debian", "debian-security", "conda-forge"}
+)
 _SNAPSHOT = re.compile(r"\d{8}(T\d{6}Z)?")
 
 
@@ -43,6 +46,32 @@ def secrets_in(text: str) -> list[str]:
     for path, query in _PATH_AND_QUERY.findall(_LOGIN.sub("", text)):
         found |= {query, *(part for part, is_token in _parts(path) if is_token)}
     return sorted(filter(None, found | set(map(unquote, found))))
+
+
+def without_paths(text: str) -> str:
+    """Reduce each address to its host and the conventional parts of its path.
+
+    Any other part may be a token, whatever it looks like, and is masked.
+    """
+
+    def mask(address: re.Match[str]) -> str:
+        start = address.string[address.start() : address.start(1)]
+        parts = (part if part in _CONVENTIONAL else MASK for part in address[1].split("/"))
+        return start + "/".join(parts) + (f"?{MASK}" if address[2] else "")
+
+    return _PATH_AND_QUERY.sub(mask, _LOGIN.sub("", text))
+
+
+def private_parts(text: str) -> list[str]:
+    """List what to hide in output, so that it shows no more of these addresses than their hosts."""
+    found = set(secrets_in(text))
+    for address in _PATH_AND_QUERY.finditer(_LOGIN.sub("", text)):
+        path = address[1].rstrip("/")
+        if not set(path.split("/")) <= _CONVENTIONAL:
+            # With a slash or the host beside it, a path such as /python hides no other word.
+            host = address.string[address.start() : address.start(1)].partition("://")[2]
+            found |= {f"{path}/", host + path}
+    return sorted(found)
 
 
 def _parts(path: str) -> list[tuple[str, bool]]:
