@@ -28,8 +28,8 @@ def fetched_files(folder: Path) -> list[str]:
     """List what `fetch` wrote into `folder`; nothing, if it is no fetched folder."""
     listing = json_object(_read(folder / FETCH_LISTING))
     if {"schema", "builder", "target", "serves"} <= set(listing):
-        files = listing.get("files")
-        return list(files) if isinstance(files, dict) else []
+        kinds = (listing.get("files"), listing.get("links"))
+        return [name for kind in kinds if isinstance(kind, dict) for name in kind]
     return []
 
 

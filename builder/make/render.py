@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-import shutil
+from dataclasses import replace
 from pathlib import Path
 
 from builder import process
-from builder.context.dockerfile import HEADING
 from builder.context.folder import Files, context_files, source_files, write_files
+from builder.context.outputs import RENDER_RECORD
 from builder.context.plan import Plan
-from builder.context.sources import user_sources
+from builder.context.sources import Sources, user_sources
 from builder.errors import InputError, raise_if_disk_full
+from builder.files import read_text
 from builder.progress import Progress
 from builder.recipe.lock import current_lock
 from builder.recipe.targets import Target
 from builder.resolve.bases import pinned_reference
 from builder.resolve.host_files import HOST_PLATFORM, host_files, with_rootfs_label
+from builder.resolve.output_folder import OutputFolder, names_below, read_record, write_record
 
-# Names what a render wrote, so that the next one removes nothing else.
-_LISTING = ".rendered"
+# The folders of a context that hold copies of the user's inputs. A leftover there would be built.
+_COPIES = ("components", "model", "sdk", "wheels")
 
 
 def render(
@@ -30,8 +32,8 @@ def render(
     sdk: Path | None = None,
     with_credentials: bool = False,
 ) -> Plan:
-    """Needs no engine, so whatever only the base can tell is left to the build."""
-    earlier = _earlier_render(folder)
+    """Write a build context. With no engine, what depends on the base is left to the build."""
+    output = _open_folder(folder)
     lock = current_lock(target)
     if base:
         target, lock = target.overridden("--base", {"base": {"image": base}}), None
@@ -41,16 +43,9 @@ def render(
     if lock and reference:
         reference = pinned_reference(lock.base)
     plan = Plan(target, lock, reference, build_platform=HOST_PLATFORM)
-    sources, wanted = user_sources(target.recipe), target.recipe.build_sdk
-    # Importing these two takes a quarter as long as a whole render that needs neither.
-    if sdk or wanted:
-        from builder.resolve.build_sdk import with_repository, with_sdk
-
-        if wanted and wanted.repository and not sdk:
-            progress.note(f"The build fetches {wanted.package}. `--sdk` puts it in the folder now.")
-            sources = with_repository(sources, wanted.repository)
-        else:
-            plan = with_sdk(plan, sdk, progress)
+    sources = user_sources(target.recipe)
+    if sdk or target.recipe.build_sdk:
+        plan, sources = _with_sdk(plan, sources, sdk, progress)
     if target.recipe.model:
         from builder.make.model_baking import prepare_model, with_model
 
@@ -67,7 +62,7 @@ def render(
             else "Your mirror logins and tokens are left out. `--with-credentials` writes them too."
         )
     try:
-        _replace(folder, earlier, files, 0o600 if with_credentials else 0o644)
+        _write(output, files, progress, 0o600 if with_credentials else 0o644)
     except OSError as error:
         raise_if_disk_full(error)
         message, remedy = f"cannot be written: {error.strerror}", "Choose another `--out`."
@@ -75,37 +70,49 @@ def render(
     return plan
 
 
-def _earlier_render(folder: Path) -> set[str]:
+def _with_sdk(
+    plan: Plan, sources: Sources, given: Path | None, progress: Progress
+) -> tuple[Plan, Sources]:
+    """Put the SDK in the folder, or else have the build fetch the package that the lock pins."""
+    # Imported late: it would add a quarter to the time of a render that needs no SDK.
+    from builder.resolve.build_sdk import locked_sdk, with_repository, with_sdk
+
+    wanted, pin = plan.recipe.build_sdk, locked_sdk(plan.target)
+    if given or not (wanted and wanted.repository) or (pin and not pin.sha256):
+        return with_sdk(plan, given, progress), sources
+    progress.note(f"The build fetches {wanted.package}. `--sdk` puts it in the folder now.")
+    if pin:
+        pinned = plan.target.overridden("the lock", {"build_sdk": {"sha256": pin.sha256}})
+        plan = replace(plan, target=pinned)
+    return plan, with_repository(sources, wanted.repository)
+
+
+def _open_folder(folder: Path) -> OutputFolder:
+    record = folder / RENDER_RECORD
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-        return set()
-    dockerfile, listing = folder / "Dockerfile", folder / _LISTING
-    is_ours = not dockerfile.is_file() or dockerfile.read_bytes().startswith(HEADING.encode())
-    if not (listing.is_file() and is_ours):
-        raise InputError(
-            "holds files that `render` did not write",
-            "Choose a new or empty folder.",
-            where=str(folder),
-        )
-    return set(listing.read_text("utf-8").splitlines())
+        return OutputFolder(folder, "render", record, {}, lambda name: False)
+    if not record.is_file():
+        remedy = "Choose a new or empty folder."
+        raise InputError("holds files that `render` did not write", remedy, where=str(folder))
+    written = read_record(record)
+    if written is not None:
+        return OutputFolder(folder, "render", record, written, lambda name: False)
+    # Version 0.1.0 recorded only top-level names, so any file below them may have been edited.
+    tops = read_text(record, limit=1 << 20).splitlines()
+    return OutputFolder(folder, "render", record, {}, lambda name: name.split("/")[0] in tops)
 
 
-def _replace(folder: Path, earlier: set[str], files: Files, env_mode: int) -> None:
-    """The listing comes first and the Dockerfile last, so a cut render is safe to repeat."""
-    names = {name.partition("/")[0] for name in files}
-    folder.mkdir(parents=True, exist_ok=True)
-    present = {path.name for path in folder.iterdir()}
-    if foreign := sorted(present & names - earlier):
-        remedy = "Move it away, or choose another `--out`."
-        raise InputError("was not written by `render`", remedy, where=str(folder / foreign[0]))
-    (folder / _LISTING).write_text("".join(f"{n}\n" for n in sorted(names | earlier)), "utf-8")
-    with process.scratch_folder(folder) as scratch:
-        new, old = scratch / "new", scratch / "old"
-        new.mkdir()
-        old.mkdir()
-        write_files(files, new)
-        (new / "sources/env").chmod(env_mode)
-        for name in sorted(present & earlier, key=lambda name: name != "Dockerfile"):
-            shutil.move(folder / name, old)
-        for name in sorted(names, key=lambda name: name == "Dockerfile"):
-            shutil.move(new / name, folder)
-    (folder / _LISTING).write_text("".join(f"{n}\n" for n in sorted(names)), "utf-8")
+def _write(output: OutputFolder, files: Files, progress: Progress, env_mode: int) -> None:
+    output.path.mkdir(parents=True, exist_ok=True)
+    if not output.record.exists():
+        write_record(output.record, {})
+    old_copies = [
+        f"{top}/{name}"
+        for top in filter(output.may_set_aside, _COPIES)
+        for name in names_below(output.path / top)
+    ]
+    with process.scratch_folder(output.path) as staged:
+        write_files(files, staged)
+        (staged / "sources/env").chmod(env_mode)
+        written = output.update(staged, progress, unwanted=old_copies, last="Dockerfile")
+    write_record(output.record, {name: [value] for name, value in written.items()})

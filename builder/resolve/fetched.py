@@ -4,34 +4,32 @@ from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
-from typing import Annotated
+from pathlib import Path
 
-from pydantic import AfterValidator, BaseModel
+from pydantic import BaseModel
 
+from builder.context.outputs import FETCH_LISTING, FETCH_RECORD
 from builder.errors import InputError
-from builder.files import files_below, read_text
+from builder.files import read_text
 from builder.formats.stored import Stored
 from builder.formats.values import Digest, ImageReference, Sha256
 from builder.progress import some_of
 from builder.recipe.lock import MAX_BYTES
 from builder.resolve.downloads import sum_of
+from builder.resolve.output_folder import (
+    Member,
+    Written,
+    is_unchanged,
+    merge,
+    names_below,
+    read_record,
+)
 
-LISTING = "fetched.json"
+LISTING = FETCH_LISTING
 LOCK = "lock.json"
 BASE = "base.tar"
 PROJECT = "project"
 """Holds the copies of recipes, patches and sources, which are there to be edited."""
-
-
-def _inside(name: str) -> str:
-    path = PurePosixPath(name)
-    if path.is_absolute() or ".." in path.parts or not path.parts or "\0" in name:
-        raise ValueError("it leaves the folder")
-    return name
-
-
-Member = Annotated[str, AfterValidator(_inside)]
 
 
 class FetchedBase(BaseModel):
@@ -42,7 +40,7 @@ class FetchedBase(BaseModel):
 
 class Listing(Stored):
     what = "the listing of a fetched folder"
-    remedy = "Copy the file again, or run `builder fetch` anew."
+    remedy = "Copy the file again, or run `builder fetch` again."
 
     builder: str
     target: str
@@ -53,6 +51,13 @@ class Listing(Stored):
     """All that the recipe asked to have downloaded, in words."""
     sdk_labels: dict[str, str] = {}  # noqa: RUF012
     files: dict[Member, Sha256]
+    links: dict[Member, str] = {}  # noqa: RUF012
+    """The fingerprint of each link. One that leads to a file is in `files` too."""
+
+    @property
+    def written(self) -> Written:
+        kinds = (self.files, self.links)
+        return merge(*({name: [value] for name, value in kind.items()} for kind in kinds))
 
 
 @dataclass(frozen=True)
@@ -74,20 +79,28 @@ class Fetched:
         return {name: self.folder / name for name in names}
 
     def edits(self) -> list[str]:
-        """The copies that were changed, added or removed."""
-        listed = {name: self.listing.files[name] for name in self.below(PROJECT)}
-        found = files_below(self.folder / PROJECT)
-        sums = {f"{PROJECT}/{name}": sum_of(file) for name, file in found.items()}
-        return sorted(name for name in {*listed, *sums} if listed.get(name) != sums.get(name))
+        """List the copies that were changed, added or removed."""
+        written = self.listing.written
+        names = {name for name in written if name.startswith(f"{PROJECT}/")}
+        names |= {f"{PROJECT}/{name}" for name in names_below(self.folder / PROJECT)}
+        return sorted(n for n in names if not is_unchanged(self.folder / n, written.get(n, ())))
 
     def require_whole(self) -> None:
+        record = self.folder / FETCH_RECORD
+        if record.is_file() and read_record(record):
+            raise InputError(
+                "a fetch was stopped while it was updating this folder",
+                "Run `builder fetch` into it again.",
+                where=str(self.folder),
+                fault="fetched-file-damaged",
+            )
         names = [name for name in self.listing.files if not name.startswith(f"{PROJECT}/")]
         with ThreadPoolExecutor(4) as pool:
             faults = list(filter(None, pool.map(self._fault_of, names)))
         if faults:
             raise InputError(
                 some_of(faults),
-                "Copy these files again. `builder fetch` into the same folder mends them too.",
+                "Copy these files again. `builder fetch` into the same folder also restores them.",
                 where=str(self.folder),
                 fault="fetched-file-damaged",
             )

@@ -44,17 +44,20 @@ def download_wheels(
     sources: Sources,
     folder: Path,
     progress: Progress,
+    earlier: Path | None = None,
 ) -> list[Path]:
-    """A sound wheel that `folder` has already is not asked for again."""
+    """Download into `folder` each wheel that neither it nor `earlier` holds intact."""
     folder.mkdir(parents=True, exist_ok=True)
     ranks = {tag: rank for rank, tag in reversed(list(enumerate(fitting)))}
-    held, stopped = [file.as_uri() for file in folder.absolute().glob("*.whl")], Event()
+    places = filter(None, (folder, earlier))
+    held = {file.absolute().as_uri(): file for place in places for file in place.glob("*.whl")}
+    stopped = Event()
 
     def fetch(name: str) -> Path:
         pin = pins[name]
         for address in _fitting(iter(held), name, pin, ranks):
-            if sum_of(file := folder / file_name(address)) in pin.sha256:
-                return file
+            if sum_of(held[address]) in pin.sha256:
+                return held[address]
         offered = _fitting(addresses_of(sources, name), name, pin, ranks)
         pinned = [each for each in offered if listed_sum(each) in (None, *pin.sha256)]
         for address in pinned:

@@ -1,8 +1,9 @@
 from __future__ import annotations
 
 import shlex
+from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -21,6 +22,9 @@ from builder.cli.output import finish, progress, say
 from builder.faults.report import Report
 from builder.locations import SearchPath
 from builder.progress import amount
+
+if TYPE_CHECKING:
+    from builder.make.fetch import FetchResult
 
 
 def command(
@@ -43,7 +47,7 @@ def command(
     """Gather all that a build needs, for `make --offline`.
 
     That is the base, wheels, Debian packages, the toolchain, sources, recipes, patches, and builder
-    itself. A fetch that was cut short goes on where it stopped.
+    itself. A fetch that was interrupted resumes.
 
     Examples:
       builder fetch --target cuda-a800 --out site
@@ -54,16 +58,15 @@ def command(
 
     loaded = load_target(one_target(name, target), SearchPath.default(recipes, patches))
     with progress() as shown:
-        report = fetch(
+        result = fetch(
             loaded, out, shown, engine_name=engine, other_base=base, sdk=sdk, locked=locked
         )
-    finish(report, as_json, lambda: _show(report))
+    finish(Report(fields=asdict(result)), as_json, lambda: _show(result))
 
 
-def _show(report: Report) -> None:
-    fetched = report.fields
-    folder = shlex.quote(fetched["folder"])
-    say(f"{folder} holds {fetched['files']} files, {amount(fetched['bytes'])}.")
-    say(f"At the site, with Python {fetched['python']}:")
+def _show(result: FetchResult) -> None:
+    folder = shlex.quote(result.folder)
+    say(f"{folder} holds {result.files} files, {amount(result.bytes)}.")
+    say(f"At the site, with Python {result.python}:")
     say(f"  pip install --no-index --find-links {folder}/builder accel-builder")
     say(f"  builder make --offline {folder}")

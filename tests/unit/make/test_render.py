@@ -1,7 +1,11 @@
 import re
+import shutil
+
+import pytest
 
 from builder.engine import bootstrap
 from builder.files import files_below
+from builder.locations import SHIPPED
 
 MIRROR = {"PIP_NO_INDEX": "0", "PIP_INDEX_URL": "https://me:hunter2@mirror.example.com/simple"}
 
@@ -44,11 +48,47 @@ def test_logins_are_written_only_when_asked(project):
 def test_a_second_render_drops_its_own_old_files_and_keeps_the_users(project):
     project.recipe(base="image: some/base")
     assert "agent.pyz" in render(project)
-    project.write("out/notes.txt", "mine")
+    for name in ("notes.txt", "steps/mine.sh", "requests/finish.json"):
+        project.write(f"out/{name}", "mine")
     project.recipe("python: none", base="image: some/base")
     files = render(project)
-    assert "agent.pyz" not in files
-    assert files["notes.txt"] == b"mine"
+    assert not {"agent.pyz", "requests/patches.json"} & set(files)
+    assert files["notes.txt"] == files["steps/mine.sh"] == files["requests/finish.json"] == b"mine"
+
+
+@pytest.mark.parametrize("name", ["Dockerfile", "sources/env", "agent.pyz"])
+def test_a_second_render_changes_nothing_if_it_would_overwrite_an_edit(project, name):
+    project.recipe("python: none", base="image: some/base")
+    before = render(project)
+    before[name] = before.get(name, b"") + b"# mine\n"
+    (project.root / "out" / name).write_bytes(before[name])
+    project.recipe(base="image: some/base")
+    ran = project.builder("render", "app", "--out", "out")
+    assert ran.status == 2 and f"your changes to {name}" in ran.stderr
+    assert {n: file.read_bytes() for n, file in files_below(project.root / "out").items()} == before
+    (project.root / "out" / name).unlink()
+    assert b"# mine" not in render(project)[name]
+
+
+def test_a_render_of_version_0_1_0_opens_and_loses_nothing(project):
+    project.recipe(base="image: some/base")
+    shutil.copytree(SHIPPED / "tests/formats/rendered-0", project.root / "out")
+    for name in ("Dockerfile", "steps/mine.sh", "wheels/wheel-1/build/source/.env"):
+        project.write(f"out/{name}", "mine")
+    files = render(project)
+    assert sorted(name for name in files if files[name] == b"mine") == [
+        "set-aside-1/Dockerfile",
+        "set-aside-1/wheels/wheel-1/build/source/.env",
+        "steps/mine.sh",
+    ]
+    assert render(project) == files
+
+
+def test_a_stored_record_still_tells_our_files_from_the_users(project):
+    project.recipe("python: none", base="image: some/base")
+    shutil.copytree(SHIPPED / "tests/formats/rendered-1", project.root / "out")
+    files = render(project)
+    assert "steps/old.sh" not in files and files["steps/edited.sh"] == b"edited\n"
 
 
 def test_a_folder_with_the_users_own_dockerfile_is_refused(project):

@@ -12,7 +12,10 @@ import pytest
 from builder.context import sdk_files
 from builder.context.plan import Plan
 from builder.errors import InputError, MissingError
+from builder.locations import SHIPPED
+from builder.make.lock import write_lock
 from builder.progress import Progress
+from builder.recipe.lock import current_lock
 from builder.resolve.build_sdk import with_sdk
 from tests.support import rdk
 from tests.support.rdk import pack_deb
@@ -44,9 +47,9 @@ def sysroot(tmp_path):
 def planned(project, tmp_path, monkeypatch):
     monkeypatch.setenv("BUILDER_CACHE", str(tmp_path / "cache"))
 
-    def plan(given=None, recipe=""):
+    def plan(given=None, recipe="", **options):
         project.write("recipes/app.yaml", f"extends: rdk-s100\n{recipe}")
-        return with_sdk(Plan(project.target(), None, None), given, Progress())
+        return with_sdk(Plan(project.target(), None, None), given, Progress(), **options)
 
     return plan
 
@@ -165,6 +168,48 @@ def test_a_pinned_package_is_taken_and_then_needs_no_repository(planned, reposit
     assert planned(recipe=recipe).sdk_files[HEADER] == b"4.0.9"
     (repository.listing / "Packages").unlink()
     assert planned(recipe=recipe).sdk_files[HEADER] == b"4.0.9"
+
+
+def lock(project, **options):
+    project.write("recipes/app.yaml", "extends: rdk-s100")
+    options = {"upgrade": False, **options}
+    return write_lock(project.target(), engine_name=None, progress=Progress(), **options).lock
+
+
+def test_the_lock_pins_the_package(project, planned, repository, tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="the lock does not pin the vendor's SDK"):
+        planned(locked=True)
+    assert lock(project).build_sdk.sha256 == repository.sums["4.0.10"]
+
+    newer = pack_deb(write_sysroot(tmp_path / "5", b"5"), repository.root / "5.deb")
+    repository.list("hobot-dnn", "5", newer.name, hashlib.sha256(newer.read_bytes()).hexdigest())
+    (repository.listing / "Packages").write_text(repository.index)
+    monkeypatch.setenv("BUILDER_CACHE", str(tmp_path / "another machine"))
+    lock(project)
+    assert planned(locked=True).sdk_files[HEADER] == b"4.0.10"
+    assert planned(repository.root / "4.0.10", locked=True).sdk_files[HEADER] == b"4.0.10"
+    with pytest.raises(InputError, match="not the one that the lock pins"):
+        planned(newer, locked=True)
+    assert planned(newer).sdk_files[HEADER] == b"5"
+
+    lock(project, upgrade=True)
+    assert planned(locked=True).sdk_files[HEADER] == b"5"
+
+
+def test_a_lock_from_a_root_folder_pins_the_files(project, planned, repository):
+    assert lock(project, sdk=repository.root / "4.0.10").build_sdk.sha256 is None
+    assert planned(locked=True).sdk_files[HEADER] == b"4.0.10"
+    lock(project, sdk=repository.root / "4.0.9")
+    with pytest.raises(InputError, match="not the one that the lock pins"):
+        planned()
+
+
+def test_a_stored_lock_pins_the_sdk_of_a_render(project):
+    recipe = SHIPPED / "tests/formats/sdk-lock-1/site.yaml"
+    assert current_lock(project.target(str(recipe))).build_sdk.sha256 == "a" * 64
+    ran = project.builder("render", recipe, "--out", "out")
+    assert ran.status == 0, ran.stderr
+    assert f'"main", "{"a" * 64}"]' in (project.root / "out/Dockerfile").read_text()
 
 
 @pytest.mark.parametrize(
