@@ -44,6 +44,15 @@ class Offline:
 
 
 @dataclass(frozen=True)
+class Home:
+    """The home directory of a base's user."""
+
+    path: str
+    is_used: bool
+    """The base keeps files there, or chose the directory itself."""
+
+
+@dataclass(frozen=True)
 class Plan:
     target: Target
     lock: Lock | None
@@ -51,6 +60,8 @@ class Plan:
     base_reference: str | None
     """What FROM names; None for a bootstrapped base."""
     base_user: str = ""
+    base_home: Home | None = None
+    """None for a bootstrapped base, and in `render`, which cannot look at the base."""
     base_packages: tuple[str, ...] = ()
     """The Python packages that are there before ours, where that is known."""
     build_platform: str = "linux/amd64"
@@ -71,6 +82,13 @@ class Plan:
     @property
     def recipe(self) -> Recipe:
         return self.target.recipe
+
+    @property
+    def keeps_home(self) -> bool:
+        """Whether the home directory may hold something. If it cannot, HOME becomes /tmp."""
+        if self.base_home:
+            return self.base_home.is_used
+        return self.base_reference is not None
 
     @property
     def installs_python(self) -> bool:
@@ -233,10 +251,6 @@ def _public(recipe: Recipe) -> dict[str, Any]:
     components, packages = described["components"].values(), described["source_packages"]
     for package, entry in zip(recipe.source_packages, packages, strict=True):
         entry["source"] = str(package.origin)
-    # Earlier releases refuse these keys, and without them can still read this receipt.
-    for key in ("source_packages", "slim", "index", "extra_indexes"):
-        if not described[key]:
-            del described[key]
     places = [(described["build_sdk"], "repository"), *((c["source"], "url") for c in components)]
     places += [(each["env"], name) for each in (*components, *packages) for name in each["env"]]
     for section, key in places:

@@ -10,6 +10,7 @@ from builder.make.fitting import fit_to_base
 from builder.progress import Progress
 from builder.recipe.lock import Lock, current_lock
 from builder.recipe.targets import Target
+from builder.resolve.base_home import find_home
 from builder.resolve.bases import BaseImage, base_python, obtain_base
 from builder.resolve.host_files import with_rootfs_label
 from builder.resolve.locking import require_same_packages, resolve_lock
@@ -77,6 +78,7 @@ def plan_with(
         lock,
         base.reference if base else None,
         base_user=base.image.user if base and base.image.user not in _ROOT else "",
+        base_home=find_home(engine, base.image) if base else None,
         base_packages=tuple(base_python(engine, target, base).packages if lock.packages else ()),
         build_platform=engine.platform,
         sdk_env=base.env if base else {},

@@ -8,6 +8,7 @@ from typing import Any
 from builder.errors import InputError
 from builder.formats.document import Document, Location, suggest
 from builder.recipe import source_package
+from builder.recipe.self_reference import extend
 
 LIST_ACTIONS = ("replace", "remove", "append")
 # Lists that are one value, so that a plain list takes the place of the inherited one.
@@ -48,6 +49,8 @@ class _Merge:
         if isinstance(new, list):
             action = "replace" if location[-1] in WHOLE_LISTS else "append"
             return self.edited_list(old, {action: (new, location)}, location)
+        if location[-2:-1] == ("env",) and isinstance(new, str) and isinstance(old, str):
+            return extend(str(location[-1]), new, earlier=old)
         if not isinstance(new, dict):
             return new
         if self.holds_actions(old, new, location):

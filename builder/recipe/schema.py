@@ -228,7 +228,7 @@ class Recipe(Section):
     jit: Literal["deny", "warn", "allow"] | None = None
     """The image's `BUILDER_JIT`. Unset, it is `warn` where there is a compiler, else `deny`."""
     env: dict[Variable, Line] = Field(default_factory=dict)
-    """Environment variables. Values are plain text: `$` is not expanded."""
+    """Environment variables. `${NAME}` in the value of NAME extends it; any other `$` is text."""
     server: Name | None = None
     """From `recipes/servers/`. Unset, it is the one that the image starts, or else holds."""
     entrypoint: tuple[Line, ...] | None = None

@@ -12,7 +12,7 @@ from hashlib import sha256
 
 from builder.agent.checks import CHECKS
 from builder.agent.protocol import Json
-from builder.context.dockerfile import ANY_USER_ENV
+from builder.context.environment import ANY_USER_ENV, variables_over_base
 from builder.context.plan import Plan
 from builder.engine.protocol import Engine, Image
 from builder.errors import StepFailedError
@@ -27,7 +27,7 @@ _OURS = ("prebuilt", "patches")
 
 
 def label_for(engine: Engine, plan: Plan, base: Image) -> str:
-    env = {**(plan.sdk_env or {}), **ANY_USER_ENV, **plan.recipe.env}
+    env = variables_over_base(plan, base.env)
     return ",".join(sorted(_errors_of(engine, base, plan.recipe, plan.target.search, env)))
 
 
@@ -49,7 +49,8 @@ def _errors_of(
 ) -> set[str]:
     """`env` is the image's. A base that cannot run the checks excuses nothing."""
     # Without these the base would fail for an unknown user first, and hide the fault in question.
-    names = set(ANY_USER_ENV)
+    env = {**ANY_USER_ENV, **env}
+    names = {*ANY_USER_ENV, "PYTHONUSERBASE"}
     if recipe.sdk:
         # The base has its toolkit on its paths only in a shell. The recipe's own values stay out.
         names |= env.keys() - (recipe.env.keys() - recipe.sdk.paths.keys())

@@ -79,7 +79,9 @@ class Checker:
     def _as_anyone(self, request: Json) -> Json:
         """As an unknown user; or, if the server is hidden from one, as the image's own."""
         own = {"HOME": "/", **self.image.env, **self.env}
-        lent = {} if f"{own['HOME']}/".startswith("/tmp/") else {"HOME": "/tmp"}
+        # An image with BUILDER_HOME gives each Python process a writable HOME by itself.
+        has_home = "BUILDER_HOME" in own or f"{own['HOME']}/".startswith("/tmp/")
+        lent = {} if has_home else {"HOME": "/tmp"}
         lent |= {} if any(map(own.get, _USER_VARIABLES)) else {"USER": "stranger"}
         aided = {**request, "own_env": {name: own.get(name) for name in lent}}
         try:

@@ -28,13 +28,17 @@ def test_any_text_stays_text(project, engine):
     chance = random.Random(1)
     texts = [*PIECES, *("".join(chance.choices(PIECES, k=chance.randint(2, 8))) for _ in range(60))]
     env = {f"TEXT_{index}": text for index, text in enumerate(texts)}
-    recipe = {"python": "none", "env": env, "entrypoint": ["/bin/echo", *texts], "command": texts}
+    extending = {"PATH": "/$HOME/'a:${PATH}", "UNSET": "$UNSET:/b"}
+    recipe = {"python": "none", "env": env | extending}
+    recipe |= {"entrypoint": ["/bin/echo", *texts], "command": texts}
     lines = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in recipe.items()]
     project.recipe("\n".join(lines), base=f"image: {python_base(engine)}")
     ran = project.make()
     assert ran.status == 0, ran.stderr
     image = engine.inspect(project.tag)
     assert {name: image.env[name] for name in env} == env
+    assert image.env["PATH"].startswith("/$HOME/'a:/usr/local/sbin:")
+    assert (image.env["UNSET"], image.env["HOME"]) == ("/b", "/tmp")
     assert (image.entrypoint, image.command) == (("/bin/echo", *texts), tuple(texts))
     history = process.run([*engine.command, "history", "--quiet", project.tag]).stdout
     assert 0 < len(history.split()) < len(env), "a build step for each variable"
