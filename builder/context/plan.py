@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name
 
 from builder import __version__
 from builder.addresses import MASK, without_secrets
-from builder.agent.guard.server import is_secret
+from builder.agent.guard.secrets import is_secret
 from builder.context.layers import Layer, layers_of
 from builder.context.model import BakedModel
 from builder.context.source_packages import Wheel, folder_tree, wheels_of
@@ -26,6 +26,7 @@ from builder.locations import SHIPPED
 from builder.recipe.lock import Lock
 from builder.recipe.patches import Patch
 from builder.recipe.schema import Component, Recipe
+from builder.recipe.secrets import refuse_secrets
 from builder.recipe.source_package import Folder
 from builder.recipe.targets import Target
 
@@ -78,6 +79,9 @@ class Plan:
     base_errors: str | None = None
     """Checksums of the base's own errors. They follow from the inputs, so the digest omits them."""
     offline: Offline | None = None
+
+    def __post_init__(self) -> None:
+        refuse_secrets(self.target)
 
     @property
     def recipe(self) -> Recipe:

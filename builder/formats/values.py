@@ -32,7 +32,8 @@ def checked_tag(tag: str, flag: str = "--tag") -> str:
 
 def _one_line(value: str) -> str:
     if re.search(r"[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029]", value):
-        raise ValueError(f"{value!r} holds a line break or control character\nKeep it on one line.")
+        # The value is not repeated, since it may be a private key.
+        raise ValueError("the value has a line break or control character\nKeep it on one line.")
     return value
 
 

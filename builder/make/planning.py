@@ -9,6 +9,7 @@ from builder.make.conflicts import conflicts
 from builder.make.fitting import fit_to_base
 from builder.progress import Progress
 from builder.recipe.lock import Lock, current_lock
+from builder.recipe.secrets import refuse_secrets
 from builder.recipe.targets import Target
 from builder.resolve.base_home import find_home
 from builder.resolve.bases import BaseImage, base_python, obtain_base
@@ -28,6 +29,7 @@ def plan_build(
     refresh: bool = False,
 ) -> tuple[Plan, BaseImage | None]:
     """Get the base and the lock, and return the plan. `refresh` bootstraps Debian again."""
+    refuse_secrets(target)  # Every plan does this too, but only after the base was pulled.
     stored = current_lock(target)
     if locked and stored is None:
         raise InputError(

@@ -1,0 +1,5 @@
+title: Recipes
+faults:
+  secret-in-recipe:
+    meaning: A recipe has a password, token or key in a place that the image, its receipt and its evidence would store.
+    fix: Remove it, and give it to the container when it starts.
