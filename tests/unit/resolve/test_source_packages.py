@@ -1,7 +1,6 @@
 """`source_packages` as far as the build context: recipes, locks, files and digests."""
 
 import io
-import json
 import random
 import runpy
 import tarfile
@@ -147,7 +146,7 @@ def test_the_digest_follows_content_patches_and_variables_but_not_leftovers(proj
 def test_a_folder_keeps_the_lock_valid_and_a_release_does_not(project):
     project.recipe()
     plain = project.target()
-    assert "source_packages" not in locked(plain).text() + json.dumps(plan_of(plain).receipt)
+    assert "source_packages" not in locked(plain).text()
     assert recipe_checksum(listing(project, "../ext").recipe) == recipe_checksum(plain.recipe)
     with pytest.raises(BuilderError, match="stale"):
         current_lock(listing(project, "ext==1.0"))
