@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import platform
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from builder.agent import facts, jit_sites
+from builder.agent.checks import gpu_code, survey
 from builder.agent.guard import installation
 from builder.agent.patching import records
 from builder.agent.prebuild import selection, store
@@ -14,7 +16,7 @@ from builder.agent.protocol import Json
 
 
 def finish(request: Json, state: Path) -> Json:
-    """The same environment gives the same bytes: a receipt holds no time."""
+    """Write the receipt. It holds no time, so the same environment gives the same bytes."""
     packages = facts.versions()
     receipt = {
         **request["receipt"],
@@ -24,10 +26,12 @@ def finish(request: Json, state: Path) -> Json:
         "prebuilt": store.entries(state),
         "jit_sites": jit_sites.remaining(packages),
     }
-    if sources := receipt.get("source_packages"):
+    sources = receipt.get("source_packages")
+    if sources:
         built = json.loads((state / "source-packages.json").read_bytes())
         receipt["source_packages"] = [source | wheel for source, wheel in zip(sources, built)]
     _narrow_to_what_was_built(receipt)
+    _narrow_to_what_has_code(receipt)
     installation.install(state)
     state.mkdir(parents=True, exist_ok=True)
     draft, path = state / "receipt.new", state / "receipt.json"
@@ -38,7 +42,7 @@ def finish(request: Json, state: Path) -> Json:
 
 
 def _narrow_to_what_was_built(receipt: Json) -> None:
-    """In a rendered build it is the prebuild that settles what the recipe lets it leave out."""
+    """Remove from the recipe the architectures and modules that the prebuild left out."""
     recipe = receipt.get("recipe", {})
     card, prebuild = recipe.get("accelerator", {}), recipe.get("prebuild", {})
     built = {name.split(":")[0] for entry in receipt["prebuilt"] for name in entry["architectures"]}
@@ -47,3 +51,28 @@ def _narrow_to_what_was_built(receipt: Json) -> None:
     if prebuild.get("only_with"):
         absent = selection.left_out(prebuild["modules"], prebuild["only_with"], receipt["packages"])
         prebuild["modules"] = [module for module in prebuild["modules"] if module not in absent]
+
+
+def _narrow_to_what_has_code(receipt: Json) -> None:
+    """Record the architectures that a library has no code for, and drop them if the recipe allows.
+
+    The gate refuses the image for each one that stays.
+    """
+    recipe = receipt.get("recipe", {})
+    card, checks = recipe.get("accelerator", {}), recipe.get("checks", {})
+    if not card.get("architectures"):
+        return
+    libraries = survey.matching(checks.get("libraries", ()))
+    libraries.update(gpu_code.torch_libraries(facts.torch_build()))
+    waived = [each["where"] for each in checks.get("waive", ()) if each["id"] == "gpu-arch-missing"]
+    needed = {
+        name: path
+        for name, path in libraries.items()
+        if not any(name == where or fnmatchcase(name, where) for where in waived)
+    }
+    lacking = gpu_code.find_lacking_code(needed, card["architectures"])
+    if lacking:
+        receipt[gpu_code.LACKING_CODE] = lacking
+    kept = [name for name in card["architectures"] if name not in lacking]
+    if card.get("omit_refused") and kept:
+        card["architectures"] = kept

@@ -12,7 +12,6 @@ from builder.faults.report import Finding
 from builder.image.agent import call_agent
 from builder.progress import Progress
 from builder.recipe.lock import Lock
-from builder.recipe.overrides import with_architectures
 from builder.recipe.targets import Target
 from builder.resolve.bases import BaseImage, base_python
 
@@ -66,13 +65,15 @@ def _fit_architectures(
         kept = architectures.accepted(card.architectures, refused)
     except AgentError as error:
         raise InputError(error.message, error.remedy, where=where, fault=_REFUSED) from error
+    # `omit_refused` stays, since the finished image may lack code for some of these too.
+    target = target.overridden("omit_refused", {"accelerator": {"architectures": kept}})
     if not refused:
-        return with_architectures(target, kept), ()
+        return target, ()
 
     progress.note(f"Building for {', '.join(kept)}; the base's compiler refuses {names}.")
     message = f"left out, as the base's compiler says: {reason}"
     fix = "For such a card, use a base whose compiler knows it. `--arch` names the ones you need."
-    return with_architectures(target, kept), (Finding(_REFUSED, "warning", names, message, fix),)
+    return target, (Finding(_REFUSED, "warning", names, message, fix),)
 
 
 def _refused(engine: Engine, base: BaseImage, request: Json, progress: Progress) -> dict[str, str]:

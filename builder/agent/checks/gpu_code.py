@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import functools
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from builder.agent.checks.plan import Fault, Plan, Result
 from builder.agent.checks.source_packages import without_their_kernels
 from builder.agent.checks.trial import Trials
+from builder.agent.facts import TorchBuild
 from builder.agent.prebuild import store
 from builder.agent.protocol import Json
 from builder.binary import gpu_code
 from builder.binary.region import BinaryError
 
 _TORCH_LIBRARIES = ("libtorch_cuda*.so", "libtorch_hip*.so")
+LACKING_CODE = "architectures_lacking_code"
+"""The receipt's key for the recipe's architectures that a library has no code for."""
 _reading = threading.Lock()
 
 
@@ -40,6 +43,7 @@ def check(plan: Plan, trials: Trials) -> Result:
         return Result(reason, skipped=True)
     faults = [fault for holder in found for fault in _faults(plan, holder)]
     faults += without_their_kernels(plan, [holder.name for holder in found])
+    faults += _left_out_architectures(plan)
     verb = f"files hold code for {', '.join(plan.architectures) or 'a GPU'}"
     total = len(found) + len(unread)
     return Result(verb, faults, total=total, untried=unread, why="they cannot be read")
@@ -50,12 +54,35 @@ def label(entry: Json) -> str:
     return f"{entry['module']}:{entry['name']}"
 
 
+def torch_libraries(torch: TorchBuild | None) -> dict[str, Path]:
+    """Return torch's own GPU libraries, by their names below site-packages."""
+    if torch is None:
+        return {}
+    paths = [path for pattern in _TORCH_LIBRARIES for path in torch.folder.glob(f"lib/{pattern}")]
+    return {f"torch/lib/{path.name}": path for path in paths}
+
+
+def find_lacking_code(
+    libraries: Mapping[str, Path], architectures: Sequence[str]
+) -> dict[str, list[str]]:
+    """Return each architecture that a GPU library has no code for, with those libraries' names."""
+    lacking: dict[str, list[str]] = {}
+    for name, path in sorted(libraries.items()):
+        try:
+            code = _read(path)
+        except BinaryError:  # The gate reports it.
+            continue
+        if not (code.machine_code or code.ptx):
+            continue
+        for card in architectures:
+            if not (code.runs_on(card) or code.compiles_on(card)):
+                lacking.setdefault(card, []).append(name)
+    return lacking
+
+
 def holders(plan: Plan) -> tuple[list[Holder], list[str]]:
     """The files that have, or should have, GPU code; and the errors of those that are unread."""
-    files = dict(plan.libraries)
-    for pattern in _TORCH_LIBRARIES if plan.torch else ():
-        assert plan.torch
-        files.update({f"torch/lib/{p.name}": p for p in plan.torch.folder.glob(f"lib/{pattern}")})
+    files = {**plan.libraries, **torch_libraries(plan.torch)}
     built = {label(entry): entry for entry in store.entries(plan.state)}
     files.update({name: Path(entry["file"]) for name, entry in built.items()})
     found, unread = [], []
@@ -88,4 +115,18 @@ def _faults(plan: Plan, holder: Holder) -> Iterator[Fault]:
             yield Fault("gpu-ptx-only", holder.name, message, fix, "warning")
         else:
             message = f"it has no code for {card} (its machine code: {held})"
-            yield Fault("gpu-arch-missing", holder.name, message, fix, ours=holder.is_prebuilt)
+            # The base cannot excuse a card that the build kept although it knew better.
+            is_ours = holder.is_prebuilt or card in _recorded_as_lacking(plan)
+            yield Fault("gpu-arch-missing", holder.name, message, fix, ours=is_ours)
+
+
+def _recorded_as_lacking(plan: Plan) -> dict[str, list[str]]:
+    return dict((plan.receipt or {}).get(LACKING_CODE, {}))
+
+
+def _left_out_architectures(plan: Plan) -> Iterator[Fault]:
+    for card, libraries in _recorded_as_lacking(plan).items():
+        if card not in plan.architectures:
+            message = f"left out of the image: there is no code for it in {', '.join(libraries)}"
+            fix = "For such a card, use a base that was built for it."
+            yield Fault("gpu-arch-missing", card, message, fix, "warning", ours=True)
