@@ -10,9 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from builder.agent.guard import installation, seal
-from builder.agent.jit_sites import SITES
-from builder.agent.sealing.gathering import SCRATCH
+from builder.agent.guard import caches, installation, seal
 from builder.context.quoting import exec_form, word
 from builder.engine.protocol import Build, Engine, Image
 from builder.errors import BuilderError, InputError
@@ -23,19 +21,12 @@ from builder.profiles.server import Server
 
 # The same path while sealing and serving, since Triton's and vLLM's caches hold absolute ones.
 KERNELS = "/tmp/kernels"
-_CACHE_ENV = {
-    seal.VARIABLE: KERNELS,
-    **{site.cache: f"{KERNELS}/{site.id}" for site in SITES if site.cache},
-    "CUDA_CACHE_PATH": f"{KERNELS}/cuda-driver",
-    # The guard keeps each finished extension itself.
-    "TORCH_EXTENSIONS_DIR": f"{KERNELS}/{SCRATCH}",
-    # Tuning again might choose otherwise, and loads every candidate.
-    "TRITON_CACHE_AUTOTUNING": "1",
-}
 
 
 def cache_env(server: Server) -> dict[str, str]:
-    return _CACHE_ENV | {name: f"{KERNELS}/{folder}" for name, folder in server.caches.items()}
+    """Returns the variables that send the caches of every JIT site and of `server` to KERNELS."""
+    of_server = {name: f"{KERNELS}/{directory}" for name, directory in server.caches.items()}
+    return caches.environment(KERNELS) | of_server
 
 
 @dataclass(frozen=True)

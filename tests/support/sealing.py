@@ -42,9 +42,18 @@ class Sealable(Environment):
         shutil.rmtree(self.kernels)
         self.compiles()
 
+    def declare(self, package, version):
+        """Makes a release look installed."""
+        metadata = f"Metadata-Version: 2.1\nName: {package}\nVersion: {version}\n"
+        self.write(f"{package.replace('-', '_')}-{version}.dist-info/METADATA", metadata)
+
+    def logged(self):
+        """Returns the events of the compile log."""
+        text = self.events.read_text() if self.events.exists() else ""
+        return [json.loads(line) for line in text.splitlines()]
+
     def compiles(self):
         """What was logged since the last call: (names of kernels, commands of compilers)."""
-        lines = self.events.read_text().splitlines() if self.events.exists() else []
+        events = self.logged()
         self.events.unlink(missing_ok=True)
-        events = [json.loads(line) for line in lines]
         return tuple([e[key] for e in events if key in e] for key in ("name", "command"))

@@ -13,7 +13,8 @@ from builder.agent import jit_sites
 from builder.agent.checks import imports
 from builder.agent.checks.plan import Fault, Plan, Result
 from builder.agent.checks.trial import Trials
-from builder.agent.guard import seal, tools
+from builder.agent.guard import policy, seal, tools
+from builder.agent.guard.sites import SITES
 from builder.agent.prebuild import store
 from builder.agent.protocol import Json
 
@@ -26,14 +27,7 @@ _FAULTS = {
     "Python.h": "jit-no-python-h",
     "ninja": "jit-no-ninja",
 }
-# Unless its own variable is set, a site's cache is below the first of these that is, or else HOME.
-_CACHE_PARENTS = {
-    "torch-extensions": ("XDG_CACHE_HOME",),
-    "triton": ("TRITON_HOME",),
-    "flashinfer": (),
-    "tvm-ffi": (),
-    "deep-gemm": (),
-}
+_CACHE_PARENTS = {site.id: site.default_cache_below for site in SITES}
 _LAUNCHER = "#include <Python.h>\nPyObject *launch(void) { return PyLong_FromLong(0); }\n"
 
 jobs = imports.jobs
@@ -82,12 +76,12 @@ def _first_fault(lacking: Sequence[str]) -> str:
 
 
 def _trial_compile(plan: Plan) -> str | None:
-    """The compiler's complaint, if it has one."""
+    """Compiles a small extension, and returns the compiler's error if that fails."""
     compiler = tools.c_compiler() or tools.cxx_compiler()
     if not compiler:
         return None
     headers = sysconfig.get_path("include", "posix_prefix")
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, policy.compiling_allowed():
         Path(folder, "launcher.c").write_text(_LAUNCHER)
         done = subprocess.run(
             [compiler, "-shared", "-fPIC", f"-I{headers}", "launcher.c", "-o", "launcher.so"],
@@ -103,15 +97,14 @@ def _trial_compile(plan: Plan) -> str | None:
 def _unwritable_caches(plan: Plan, sites: Sequence[Json]) -> Iterator[Fault]:
     users: dict[str, list[Json]] = {}
     for site in sites:
-        parents = _CACHE_PARENTS.get(site["id"])
-        names = (site["cache"], *(() if parents is None else (*parents, "HOME")))
+        names = (site["cache"], *_CACHE_PARENTS[site["id"]])
         variable = next((name for name in names if plan.image_env.get(name)), None)
         if variable and not _can_create(plan.image_env[variable]):
             users.setdefault(variable, []).append(site)
     for variable, stuck in users.items():
         who = ", ".join(site["id"] for site in stuck)
         message = f"{plan.image_env[variable]} cannot be written, and holds the caches of {who}"
-        fix = f"Set {variable} to a folder below /tmp in the image."
+        fix = f"Set {variable} to a directory below /tmp in the image."
         severity = "error" if any(_always_compiles(plan, site) for site in stuck) else "warning"
         yield Fault("cache-not-writable", variable, message, fix, severity)
 

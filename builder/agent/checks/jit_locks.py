@@ -10,7 +10,7 @@ from builder.agent.checks.trial import Trials
 from builder.agent.facts import package_folder, version_numbers
 
 # From this release on, torch's lock ends with the process that holds it.
-_TORCH_CURED = (2, 14)
+_TORCH_FIXED = (2, 14)
 
 
 def check(plan: Plan, trials: Trials) -> Result:
@@ -19,7 +19,7 @@ def check(plan: Plan, trials: Trials) -> Result:
     places = [(env.get("AITER_JIT_DIR") or f"{home}/.aiter", "**/lock*")]
     if aiter := package_folder("aiter"):
         places.append((str(aiter), "jit/build/lock*"))
-    if version_numbers(plan.packages.get("torch", "0")) < _TORCH_CURED:
+    if version_numbers(plan.packages.get("torch", "0")) < _TORCH_FIXED:
         cache = env.get("XDG_CACHE_HOME") or f"{home}/.cache"
         places.append((env.get("TORCH_EXTENSIONS_DIR") or f"{cache}/torch_extensions", "**/lock"))
     locks = sorted(

@@ -9,41 +9,25 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Collection, Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
 
-# A module that compiles, and the sibling whose `attach(module, state)` runs once it is imported.
-HOOKS = {
-    "torch.utils.cpp_extension": "torch_extensions",
-    "torch.fx.experimental.symbolic_shapes": "inductor",
-    "torch._inductor.codecache": "inductor",
-    "torch._inductor.cpp_builder": "inductor",
-    "torch._inductor.cpu_vec_isa": "inductor",
-    "torch._inductor.fx_passes.pad_mm": "simulation",
-    "torch._inductor.runtime.autotune_cache": "simulation",
-    "torch._inductor.scheduler": "simulation",
-    "triton.compiler.compiler": "triton_kernels",
-    "triton.runtime.build": "triton_kernels",
-    "flashinfer.jit.core": "ninja_modules",
-    "tvm_ffi.cpp.extension": "ninja_modules",
-    "vllm.compilation.caching": "vllm_cache",
-    "vllm.envs": "vllm_cache",
-    "vllm.utils.gc_utils": "vllm_start",
-    "vllm.version": "vllm_start",
-}
+# The audit events by which Python announces a new program.
+_PROGRAM_EVENTS = {"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn"}
 
 
-class _Watcher:
+class _ImportWatcher:
     """An import finder that finds nothing itself, and hooks what the later finders find."""
 
-    def __init__(self, state: str) -> None:
+    def __init__(self, state: str, modules: "Collection[str]") -> None:
         self.state = state
+        self.modules = frozenset(modules)
 
     def find_spec(
         self, name: str, path: "Sequence[str] | None" = None, target: "ModuleType | None" = None
     ) -> "ModuleSpec | None":
-        if name not in HOOKS:
+        if name not in self.modules:
             return None
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
@@ -65,23 +49,35 @@ class _Watcher:
         spec.loader.exec_module = execute_and_attach  # type: ignore[method-assign]
 
     def attach(self, module: "ModuleType") -> None:
-        hook = __import__(f"{__name__}.{HOOKS[module.__name__]}", fromlist=["attach"])
-        hook.attach(module, self.state)
+        from .hooking import attach_hooks
+
+        attach_hooks(module, self.state)
 
 
-def activate(state: str) -> None:
-    """Guards this process. Python may read a .pth file twice; the second call does nothing."""
-    if any(isinstance(finder, _Watcher) for finder in sys.meta_path):
+def _on_audit(event: str, arguments: "tuple[object, ...]") -> None:
+    if event in _PROGRAM_EVENTS:
+        from .programs import check_start
+
+        check_start(event, arguments, sys._getframe().f_back)
+
+
+def activate(state: str, modules: "Collection[str]") -> None:
+    """Guards this process. Python may read a .pth file twice; the second call does nothing.
+
+    `modules` are those that sites.py hooks. The .pth file lists them, so that a Python which
+    imports none of them never loads that table.
+    """
+    if any(isinstance(finder, _ImportWatcher) for finder in sys.meta_path):
         return
-    watcher = _Watcher(state)
+    watcher = _ImportWatcher(state, modules)
     sys.meta_path.insert(0, watcher)
-    for name in HOOKS:
+    for name in modules:
         if name in sys.modules:
             watcher.attach(sys.modules[name])
-    if os.environ.get("BUILDER_JIT_LOG"):
-        from .compile_log import watch_programs
-
-        watch_programs()
+    # An audit hook sees every event of the process, so it is added only where it has work.
+    is_denied = os.environ.get("BUILDER_JIT", "") not in ("", "warn", "allow")
+    if is_denied or os.environ.get("BUILDER_JIT_LOG"):
+        sys.addaudithook(_on_audit)
     if os.environ.get("BUILDER_KERNELS"):
         from .sealed_start import begin
 

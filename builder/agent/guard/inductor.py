@@ -8,56 +8,84 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from . import device, policy, seal, tools
-from .hooking import around, before, own_class
+from .hooking import Target
 
 _EMBEDDED = re.compile(r"^(\w+) = async_compile\.cpp\w*\(.*?'''(.*?)'''", re.M | re.S)
 
 
-def attach(module: ModuleType, state: str) -> None:
-    before(own_class(module, "CppBuilder"), "build", _on_build)
-    if seal.kernels_folder():
-        around(own_class(module, "VecISA"), "check_build", _remembered)
-        around(own_class(module, "FxGraphCache"), "load_with_key", _on_graph)
-        if own_class(module, "ShapeEnv") and hasattr(module.config, "use_duck_shape"):
-            # Sizes that happen to be equal would share a symbol, unless earlier calls had other
-            # sizes. A graph's key would then depend on the order of the requests.
-            module.config.use_duck_shape = False
-    if seal.is_sealed(state):
-        # Even for a cached kernel, Inductor would first compile a header of over 100 MB.
-        around(module, "_precompile_header", lambda *args, **kwargs: None)
+def report_build(target: Target) -> None:
+    """Applies the policy to a C++ kernel."""
+
+    def on_build(builder: Any) -> None:
+        if not getattr(builder, "_preprocessing", False):
+            _report_cpp(_describe_build(builder))
+
+    target.before(on_build)
 
 
-def _on_graph(load: Callable[..., Any], key: str, *args: Any, **kwargs: Any) -> Any:
-    """A graph's key holds the card's name, so it may be built again from kernels that are kept."""
-    found = load(key, *args, **kwargs)
-    if found[0] is None:
-        policy.on_miss(f"the Inductor graph {key[:12]!r}", policy.SEAL_IT, ())
-    return found
+def report_file(target: Target) -> None:
+    """Applies the policy to a C++ kernel of torch 2.4, which has no builder object for them."""
+
+    def on_file(input_path: object, output_path: str, *args: object, **kwargs: object) -> None:
+        _report_cpp(_describe_kernel(Path(output_path)))
+
+    target.before(on_file)
 
 
-def _on_build(builder: Any) -> None:
-    if getattr(builder, "_preprocessing", False):
-        return
-    policy.on_miss(_described(builder), policy.SEAL_IT, tools.missing("C++ compiler", "Python.h"))
+def report_graph(target: Target) -> None:
+    """Applies the policy to a graph, which can miss even when all its kernels are kept."""
+
+    def look_up(original: Callable[..., Any], key: str, *args: Any, **kwargs: Any) -> Any:
+        found = original(key, *args, **kwargs)
+        graph = found[0] if isinstance(found, tuple) else found
+        if graph is None:
+            policy.on_miss(f"the Inductor graph {key[:12]!r}", policy.SEAL_IT, ())
+        return found
+
+    target.around(look_up)
 
 
-def _described(builder: Any) -> str:
+def turn_off_duck_shapes(target: Target) -> None:
+    """Makes a graph's key independent of the order of the requests.
+
+    Sizes that happen to be equal would share a symbol, unless earlier calls had other sizes.
+    """
+    target.set(False)
+
+
+def remember_instruction_sets(target: Target) -> None:
+    """Keeps the result of Inductor's CPU tests, each of which starts a Python at every start."""
+    target.around(_check_or_recall)
+
+
+def skip_precompiled_header(target: Target) -> None:
+    """Skips the header of over 100 MB that Inductor would compile even for a cached kernel."""
+    target.always_return(None)
+
+
+def _report_cpp(kernel: str) -> None:
+    policy.on_miss(kernel, policy.SEAL_IT, tools.missing("C++ compiler", "Python.h"))
+
+
+def _describe_build(builder: Any) -> str:
     if getattr(builder, "_precompiling", False):
         return "Inductor's header"
-    target = Path(builder.get_target_file_path())
+    return _describe_kernel(Path(builder.get_target_file_path()))
+
+
+def _describe_kernel(target: Path) -> str:
     with suppress(OSError):
         if b"avx_chk_kernel" in target.with_suffix(".cpp").read_bytes():
             return "Inductor's test of an instruction set"
     key = target.name.partition(".")[0][:12]
-    return f"the Inductor kernel {_name_of(target) or key!r} ({key})"
+    return f"the Inductor kernel {_find_kernel_name(target) or key!r} ({key})"
 
 
-def _name_of(target: Path) -> str | None:
-    """The C++ calls each kernel `kernel`; the name is in the Python module that embeds it."""
+def _find_kernel_name(target: Path) -> str | None:
+    """Finds a kernel's name in the Python module that embeds it. The C++ has only `kernel`."""
     with suppress(OSError, ValueError):
         source = target.with_suffix(".cpp").read_text()
         # The newest module is the one that is being loaded.
@@ -68,13 +96,13 @@ def _name_of(target: Path) -> str | None:
     return None
 
 
-def _remembered(check: Callable[..., bool], isa: Any, code: str) -> bool:
-    """Inductor tests each instruction set in a new Python that imports torch, at every start."""
+def _check_or_recall(check: Callable[..., bool], isa: Any, code: str) -> bool:
     question = repr([code, isa.build_arch_flags(), device.cpu_features()])
     key = hashlib.sha256(question.encode()).hexdigest()[:32]
     answer = Path(seal.kernels_folder() or "", "instruction-sets", key)
     with suppress(OSError):
-        if (known := answer.read_text()) in ("True", "False"):
+        known = answer.read_text()
+        if known in ("True", "False"):
             return known == "True"
     works = check(isa, code)
     with suppress(OSError):

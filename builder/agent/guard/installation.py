@@ -10,6 +10,7 @@ import sysconfig
 from pathlib import Path
 
 from builder.agent import guard
+from builder.agent.guard.sites import watched_modules
 from builder.agent.protocol import AgentError
 
 PACKAGE = "_builder_guard"
@@ -52,7 +53,9 @@ def sources() -> dict[str, bytes]:
 
 
 def hook_line(state: Path) -> str:
-    return f"import {PACKAGE}; {PACKAGE}.activate({str(state.absolute())!a})\n"
+    """Returns the text of the .pth file that starts the guard."""
+    arguments = f"{str(state.absolute())!a}, {tuple(watched_modules())!a}"
+    return f"import {PACKAGE}; {PACKAGE}.activate({arguments})\n"
 
 
 def site_folder() -> Path:

@@ -1,31 +1,35 @@
-"""On a simulated card every timing is made up, so Inductor may neither keep nor act on one."""
+"""Keeps Inductor from storing or acting on a timing, since a simulated card makes them all up."""
 
 from __future__ import annotations
 
-import os
-from types import ModuleType
-from typing import Any
-
 from . import compile_log
-from .device import SIMULATED_CARD
-from .hooking import around, before, own_class
+from .hooking import Target
 
 # With any of these, the fastest candidate is written into the graph, or decides the next one.
 _TUNING = ("max_autotune", "max_autotune_gemm", "coordinate_descent_tuning", "benchmark_fusion")
 
 
-def attach(module: ModuleType, state: str) -> None:
-    if SIMULATED_CARD not in os.environ:
-        return
-    # Every candidate is compiled and kept, so the real card only times them.
-    around(own_class(module, "AutotuneCache"), "save", lambda *args, **kwargs: None)
-    # Two choices shape the graph itself. They get what Inductor does with its timing turned off.
-    around(own_class(module, "Scheduler"), "speedup_by_combo_kernel", lambda *args: True)
-    around(module, "should_pad_bench", lambda *args, **kwargs: False)
-    before(own_class(module, "Scheduler"), "__init__", lambda *args: _note_tuning(module.config))
+def discard_winner(target: Target) -> None:
+    """Stores no autotune winner. Every candidate is kept compiled, so the card only times them."""
+    target.always_return(None)
 
 
-def _note_tuning(config: Any) -> None:
-    for setting in _TUNING:
-        if getattr(config, setting, False):
-            compile_log.record("tuning", what=setting)
+def always_combine(target: Target) -> None:
+    """Combines kernels, as Inductor does with its timing turned off."""
+    target.always_return(True)
+
+
+def never_pad(target: Target) -> None:
+    """Pads no matrix product, as Inductor does with its timing turned off."""
+    target.always_return(False)
+
+
+def report_tuning(target: Target) -> None:
+    """Logs each setting by which a timing would shape the graph, so that the seal refuses it."""
+
+    def log_settings(*args: object, **kwargs: object) -> None:
+        for setting in _TUNING:
+            if getattr(target.module.config, setting, False):
+                compile_log.record("tuning", what=setting)
+
+    target.before(log_settings)

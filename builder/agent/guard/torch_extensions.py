@@ -4,46 +4,66 @@ from __future__ import annotations
 
 import functools
 import glob
+import hashlib
 import os
+import re
 import sys
 from collections.abc import Callable
 from types import FrameType, ModuleType
 from typing import Any
 
-from . import policy, prebuilt, tools
+from . import device, policy, prebuilt, tools
 from .extension_call import ExtensionCall, torch_abi
+from .hooking import Target
 from .seal import kernels_folder
 
 Handler = Callable[[ExtensionCall, Callable[[], Any]], Any]
 
 
-def attach(cpp_extension: ModuleType, state: str) -> None:
+def load_prebuilt(target: Target) -> None:
+    """Answers `load` or `load_inline` from a prebuilt or sealed file, else applies the policy."""
     loaded: dict[str, Any] = {}
 
     def load_or_compile(call: ExtensionCall, compile_now: Callable[[], Any]) -> Any:
         key = call.key(torch_abi())
-        if key not in loaded:
-            entry = prebuilt.read_entry(os.path.join(state, "prebuilt", key))
-            kept = os.path.join(folder, "extensions", key) if (folder := kernels_folder()) else None
-            if entry is None and kept:
-                entry = prebuilt.read_entry(kept)
-            if entry is None:
-                kernel = f"the torch extension {call.name!r}"
-                policy.on_miss(kernel, _remedy(), _missing_tools(call, cpp_extension))
-                result = compile_now()
-                if kept:
-                    prebuilt.keep(kept, _compiled_file(call, result, cpp_extension))
-                return result
-            try:
-                loaded[key] = prebuilt.load(entry["file"], call.kind)
-            except (ImportError, OSError) as error:
-                raise policy.JitError(
-                    f"The prebuilt {entry['file']} does not load: {error.__cause__ or error}. "
-                    "Check that the libraries it names are there, or build it again."
-                ) from error
-        return loaded[key]
+        if key in loaded:
+            return loaded[key]
+        sealed = _sealed_directory(call, key)
+        entry = prebuilt.read_entry(os.path.join(target.state, "prebuilt", key))
+        if entry is None and sealed:
+            entry = prebuilt.read_entry(sealed)
+        if entry is not None:
+            loaded[key] = _load(entry["file"], call)
+            return loaded[key]
+        kernel = f"the torch extension {call.name!r}"
+        policy.on_miss(kernel, _suggest_prebuild(), _missing_tools(call, target.module))
+        result = compile_now()
+        if sealed:
+            prebuilt.keep(sealed, _compiled_file(call, result, target.module))
+        return result
 
-    intercept(cpp_extension, load_or_compile)
+    target.set(_wrap(target.name, original(target.module, target.name), load_or_compile))
+
+
+def _sealed_directory(call: ExtensionCall, key: str) -> str | None:
+    """Returns where a seal keeps this extension, or None outside a seal."""
+    kernels = kernels_folder()
+    if kernels is None:
+        return None
+    flags = [flag for name in call.arguments if name.endswith("flags") for flag in call.items(name)]
+    if any(re.search(r"-m(arch|cpu)=native", flag) for flag in flags):
+        key += "-" + hashlib.sha256(repr(device.cpu_features()).encode()).hexdigest()[:8]
+    return os.path.join(kernels, "extensions", key)
+
+
+def _load(file: str, call: ExtensionCall) -> Any:
+    try:
+        return prebuilt.load(file, call.kind)
+    except (ImportError, OSError) as error:
+        raise policy.JitError(
+            f"The prebuilt {file} does not load: {error.__cause__ or error}. "
+            "Check that the libraries it names are there, or build it again."
+        ) from error
 
 
 def intercept(cpp_extension: ModuleType, handler: Handler) -> None:
@@ -69,7 +89,8 @@ def _wrap(name: str, function: Callable[..., Any], handler: Handler) -> Callable
 
 
 def _compiled_file(call: ExtensionCall, result: Any, cpp_extension: ModuleType) -> str:
-    if path := result if isinstance(result, str) else getattr(result, "__file__", None):
+    path = result if isinstance(result, str) else getattr(result, "__file__", None)
+    if path:
         return str(path)
     # Older releases return nothing for a library.
     folder = call.arguments.get("build_directory")
@@ -95,7 +116,7 @@ def gpu_compiler(cpp_extension: ModuleType) -> tuple[str, str | None]:
     return name, path if "PYTORCH_NVCC" not in os.environ and os.path.isfile(path) else find()
 
 
-def _remedy() -> str:
+def _suggest_prebuild() -> str:
     """Names the innermost module whose import led here, since a prebuild only imports."""
     caller = None
     frame: FrameType | None = sys._getframe()

@@ -2,26 +2,47 @@
 
 from __future__ import annotations
 
-from types import ModuleType
+from collections.abc import Callable
 from typing import Any
 
 from . import compile_log, policy, tools
-from .hooking import before, own_class
+from .hooking import Target
 
 
-def attach(module: ModuleType, state: str) -> None:
-    # Triton reads a kernel's source, and calls `_build`, only when its cache has no answer.
-    before(own_class(module, "ASTSource"), "make_ir", _on_kernel)
-    before(own_class(module, "IRSource"), "make_ir", _on_kernel)
-    before(module, "_build", _on_c_module)
+def report_kernel(target: Target) -> None:
+    """Applies the policy to a kernel. Triton reads its source only after a cache miss."""
+
+    def on_kernel(source: Any, *args: object, **kwargs: object) -> None:
+        constants = getattr(source, "constants", {}).values()
+        compile_log.record("constants", values=[n for n in constants if type(n) is int])
+        policy.on_miss(f"the Triton kernel {source.name!r}", policy.SEAL_IT, ())
+
+    target.before(on_kernel)
 
 
-def _on_kernel(source: Any, *args: Any, **kwargs: Any) -> None:
-    numbers = [value for value in getattr(source, "constants", {}).values() if type(value) is int]
-    compile_log.record("constants", values=numbers)
-    policy.on_miss(f"the Triton kernel {source.name!r}", policy.SEAL_IT, ())
+def report_c_module(target: Target) -> None:
+    """Applies the policy to a launcher or a driver module."""
+
+    def on_module(name: str, *args: object, **kwargs: object) -> None:
+        missing = tools.missing("C compiler", "Python.h")
+        policy.on_miss(f"Triton's C module {name!r}", policy.SEAL_IT, missing)
+
+    target.before(on_module)
 
 
-def _on_c_module(name: str, *args: Any, **kwargs: Any) -> None:
-    missing = tools.missing("C compiler", "Python.h")
-    policy.on_miss(f"Triton's C module {name!r}", policy.SEAL_IT, missing)
+def drop_library_directories_from_key(target: Target) -> None:
+    """Makes a C module's key independent of where the host has libcuda.
+
+    The directories only tell the linker where to look. A constant TRITON_LIBCUDA_PATH would fix
+    the key too, but a module that is compiled later could then not be linked.
+    """
+
+    def get_cache(original: Callable[..., Any], src: bytes, config: dict[str, object]) -> Any:
+        return original(src, {**config, "library_dirs": None})
+
+    target.around(get_cache)
+
+
+def report_autotuning(target: Target) -> None:
+    """Logs each candidate that is timed, so that a seal learns whether a request has to wait."""
+    target.before(lambda *args, **kwargs: compile_log.record("autotune"))

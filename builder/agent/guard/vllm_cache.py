@@ -4,25 +4,29 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from types import ModuleType
 
-from . import seal
-from .hooking import around
+from .hooking import Target
 from .server import Server
 
 
-def attach(module: ModuleType, state: str) -> None:
-    def without_deployment(factors: Callable[[], dict[str, object]]) -> dict[str, object]:
-        """vLLM hashes even VLLM_API_KEY, so a server that is given one would compile everything."""
-        server = Server.stored(state)
-        return {name: value for name, value in factors().items() if not server.is_per_site(name)}
+def drop_deployment_variables_from_key(target: Target) -> None:
+    """Keeps variables such as VLLM_API_KEY out of the key, or setting one would compile again."""
 
-    if seal.kernels_folder():
-        around(module, "compile_factors", without_deployment)
-        around(module, "aot_compile_hash_factors", _with_card)
+    def list_factors(original: Callable[[], dict[str, object]]) -> dict[str, object]:
+        server = Server.stored(target.state)
+        return {name: value for name, value in original().items() if not server.is_per_site(name)}
+
+    target.around(list_factors)
 
 
-def _with_card(factors: Callable[..., list[str]], *args: object) -> list[str]:
-    """vLLM traces a model by what the card can do, and would load that trace on any other."""
-    cuda = sys.modules["torch"].cuda
-    return [*factors(*args), *([cuda.get_device_name()] if cuda.is_initialized() else [])]
+def add_card_to_key(target: Target) -> None:
+    """Adds the card's name to a trace's key. vLLM would load one card's trace on any other."""
+
+    def list_factors(original: Callable[..., list[str]], *args: object) -> list[str]:
+        factors = list(original(*args))
+        cuda = sys.modules["torch"].cuda
+        if cuda.is_initialized():
+            factors.append(cuda.get_device_name())
+        return factors
+
+    target.around(list_factors)

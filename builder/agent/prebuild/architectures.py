@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from builder.agent.guard import policy
 from builder.agent.protocol import AgentError, Json
 
 
@@ -28,7 +29,7 @@ def refused(
     program = shutil.which(compiler["program"], path=folders)
     if program is None:
         return {}
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with policy.compiling_allowed(), ThreadPoolExecutor(os.cpu_count()) as pool:
         reasons = pool.map(lambda name: _try(compiler, program, name, environment), architectures)
         return {name: reason for name, reason in zip(architectures, reasons) if reason}
 

@@ -15,6 +15,7 @@ import sys
 from pathlib import Path
 
 from builder.agent.checks.stub_driver import CUDA_ERROR_STUB_LIBRARY
+from builder.agent.guard import policy
 from builder.agent.prebuild.architectures import accepted, refused
 from builder.agent.prebuild.environment import compile_environment
 from builder.agent.protocol import Json
@@ -99,4 +100,5 @@ def _write_stub_driver(stubs: Path, header: Path, environment: dict[str, str]) -
     )
     stubs.mkdir(parents=True, exist_ok=True)
     command = [cc, "-shared", "-fPIC", "-s", "-Wl,-soname,libcuda.so.1", "-o", "libcuda.so"]
-    subprocess.run([*command, "-xc", "-"], input=source, text=True, cwd=stubs, check=True)
+    with policy.compiling_allowed():
+        subprocess.run([*command, "-xc", "-"], input=source, text=True, cwd=stubs, check=True)

@@ -9,41 +9,24 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from builder.agent.guard import seal
+from builder.agent.guard import caches, seal
 from builder.agent.guard.device import SIMULATED_CARD
-from builder.agent.guard.server import matches
 from builder.agent.protocol import Json
-
-SCRATCH = "scratch"
-"""A folder among the caches that is not kept."""
-# Where Triton, Inductor and FlashInfer keep timings, and the winners by them.
-_TIMINGS = ("*.autotune.json", "*.best_config", "torch-compile/cache/*", "*autotune_cache*")
-_INTERMEDIATE = ("flashinfer/*.o", "flashinfer/*.log", "tvm-ffi/*.o", "*/.ninja_*")
 
 
 def gather(archive: Path, state: Path, *, bytecode: bool) -> Json:
-    """Either the kernel caches, or the bytecode that Python wrote as the server imported."""
+    """Packs either the kernel caches, or the bytecode that Python wrote as the server imported."""
     if bytecode:
         files = {file: file for file in _new_bytecode()}
     else:
         folder = Path(os.environ[seal.VARIABLE])
         stored = state / seal.STORED_KERNELS
-        files = {file: stored / file.relative_to(folder) for file in _cached(folder)}
+        kept = caches.files_to_keep(folder, simulated=SIMULATED_CARD in os.environ)
+        files = {file: stored / file.relative_to(folder) for file in kept}
     with tarfile.open(archive, "w", dereference=True) as packed:
         for file, place in sorted(files.items()):
             packed.add(file, place.as_posix().lstrip("/"), recursive=False)
     return {"files": len(files)}
-
-
-def _cached(folder: Path) -> Iterator[Path]:
-    made_up = _TIMINGS if SIMULATED_CARD in os.environ else ()
-    for file in folder.rglob("*"):
-        if matches(file.relative_to(folder).as_posix(), (*made_up, *_INTERMEDIATE)):
-            continue
-        top = file.relative_to(folder).parts[0]
-        is_transient = file.name == "lock" or file.suffix in (".lock", ".tmp")
-        if file.is_file() and not (is_transient or top == SCRATCH or top.startswith(".seed")):
-            yield file
 
 
 def _new_bytecode() -> Iterator[Path]:

@@ -1,13 +1,13 @@
 """The guard's hooks on real Triton, compiling for sm_80, and on real torch and FlashInfer."""
 
 import sys
-import zipfile
 from pathlib import Path
 
 import pytest
 
-from tests.support.environments import torch_python, wheel, wheel_python
+from tests.support.environments import torch_python, wheel_python
 from tests.support.sealing import STAND_IN, Sealable
+from tests.support.wheel_members import install_modules
 
 pytestmark = pytest.mark.slow
 
@@ -98,8 +98,7 @@ def test_a_sealed_torch_extension_loads_with_no_ninja_or_compiler(tmp_path):
 @pytest.mark.parametrize("version", ["0.6.4", "0.7.6.post1"])
 def test_a_sealed_flashinfer_module_is_not_given_to_ninja_again(tmp_path, version):
     environment = Sealable(tmp_path, Path(sys.executable))
-    with zipfile.ZipFile(wheel(f"flashinfer-python=={version}")) as archive:
-        archive.extract("flashinfer/jit/core.py", environment.modules)
+    install_modules(environment, "flashinfer-python", version, "flashinfer.jit.core")
     first = environment.run(FLASHINFER.format("sampling"), BUILDER_JIT="allow")
     assert first.stdout == "ninja\n", first.stderr
     assert environment.compiles()[0] == ["the FlashInfer module 'sampling'"]
@@ -113,8 +112,7 @@ def test_a_sealed_flashinfer_module_is_not_given_to_ninja_again(tmp_path, versio
 
 def test_a_module_from_the_build_cache_needs_no_ninja(tmp_path):
     environment = Sealable(tmp_path, Path(sys.executable))
-    with zipfile.ZipFile(wheel("flashinfer-python==0.6.4")) as archive:
-        archive.extract("flashinfer/jit/core.py", environment.modules)
+    install_modules(environment, "flashinfer-python", "0.6.4", "flashinfer.jit.core")
     cached = tmp_path / "cached/flashinfer/sampling/sampling.so"
     cached.parent.mkdir(parents=True)
     cached.touch()

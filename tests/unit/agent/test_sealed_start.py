@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from builder.agent.guard import compile_log, device, seal
+from builder.agent.guard import device, seal
 from builder.agent.guard.sealed_start import differences
 from builder.agent.guard.server import Server
 from tests.support.sealing import SAMPLE, VLLM, Sealable
@@ -100,26 +100,6 @@ def test_a_dcu_is_known_by_its_architecture(tmp_path):
 )
 def test_only_a_server_is_compared(line, arguments):
     assert server.arguments_of(line.split()) == arguments
-
-
-@pytest.mark.parametrize(
-    ("line", "counts"),
-    [
-        ("g++ a.cpp -shared -o a.so", True),
-        ("/usr/bin/x86_64-linux-gnu-gcc-12 -v a.c", True),
-        ("ninja -v", True),
-        ("hipcc -c a.hip", True),
-        ("g++ --version", False),
-        ("g++ -v", False),
-        ("nvcc -V", False),
-        ("g++ -E -P a.hpp", False),
-        ("gcc -dumpfullversion -dumpversion", False),
-        ("ninja --version", False),
-        ("lscpu -J", False),
-    ],
-)
-def test_a_query_is_no_compile(line, counts):
-    assert compile_log.is_compile(line.split()) == counts
 
 
 @pytest.fixture
