@@ -1,19 +1,24 @@
-"""Times `builder diagnose` on large logs, each of which ends in one known error.
+"""Scores `builder diagnose` on labelled logs, and times it on large ones.
 
 Usage: python benchmarks/diagnose.py [MEGABYTES ...]    (the default is 50 and 500)
 """
 
 from __future__ import annotations
 
+import csv
 import json
 import os
 import random
 import string
 import subprocess
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from builder.faults.diagnosis import diagnose_file
+
+LOGS = Path(__file__).with_name("diagnose_logs")
 ERROR = b"\nRuntimeError: Ninja is required to load C++ extensions\n"
 PREFIX = b"(APIServer pid=1) INFO 03-09 10:12:41 [logger.py:42] "
 
@@ -56,7 +61,24 @@ def measure(lines: Callable[[random.Random], Iterator[bytes]], megabytes: int) -
     return f"{usage.ru_utime + usage.ru_stime:6.1f} s of CPU, {usage.ru_maxrss // 1024} MiB"
 
 
+def score() -> None:
+    """Print how often the first cause is the label of a log in diagnose_logs/."""
+    counts: Counter[str] = Counter()
+    with (LOGS / "labels.tsv").open(newline="") as table:
+        for row in csv.DictReader(table, delimiter="\t"):
+            causes = diagnose_file(LOGS / row["file"]).causes
+            found = causes[0].id if causes else "none"
+            kind = "no fault" if row["label"] == "none" else "fault"
+            verdict = "right" if found == row["label"] else "wrong"
+            counts[f"{kind}: {verdict if causes else 'silent'}"] += 1
+            if causes and causes[0].certain:
+                counts[f"certain: {verdict}"] += 1
+    for name, count in sorted(counts.items()):
+        print(f"{name:20}{count:3}")
+
+
 if __name__ == "__main__":
+    score()
     for kind in (server_lines, distinct_lines, one_line):
         for size in map(int, sys.argv[1:] or (50, 500)):
             print(f"{kind.__name__:15}{size:5} MB {measure(kind, size)}", flush=True)

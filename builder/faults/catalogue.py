@@ -1,4 +1,4 @@
-"""The one catalogue of faults, read from topics/*.yaml. docs/diagnose.md describes the format."""
+"""The one catalogue of faults, read from topics/*.yaml. The classes name their keys."""
 
 from __future__ import annotations
 
@@ -69,6 +69,8 @@ class Entry:
     fix: str
     check: str = ""
     signs: tuple[Sign, ...] = ()
+    not_in_logs: str = ""
+    """Why it has no signs. A topic's own `not_in_logs` stands for all its faults."""
     proved_by: Sequence[str] = ()
     ruled_out_by: Sequence[str] = ()
     """Conditions of `verify/causes/conditions.py`, of which any one decides."""
@@ -92,7 +94,8 @@ def catalogue(folder: Path = TOPICS) -> Mapping[str, Entry]:
         for name, body in topic["faults"].items():
             if name in entries:
                 raise ValueError(f"{path}: `{name}` is under {entries[name].topic} already")
-            entries[name] = _entry(name, {**body, "topic": topic["title"]})
+            shared = {"topic": topic["title"], "not_in_logs": topic.get("not_in_logs", "")}
+            entries[name] = _entry(name, {**shared, **body})
     return entries
 
 

@@ -14,7 +14,7 @@ from builder.faults.cases import Advice, narrowed
 from builder.faults.catalogue import catalogue
 from builder.faults.report import Finding, Severity
 from builder.faults.root_error import RootError
-from builder.faults.scanner import Scan, Sighting, scan_log
+from builder.faults.scanner import Scan, SignMatch, scan_log
 
 MAX_CAUSES = 5
 ARITHMETIC = {"bpu-input-size": explain_input_size}
@@ -44,11 +44,13 @@ class Cause:
     likely: bool
     """False for another reading of the same lines, or for a weaker sign."""
     only_warned: bool
-    """The program logged this and went on."""
+    """The program logged this and went on: it is a warning, or a later error was the fatal one."""
     strong: bool
     """The line points to this fault more than to any other."""
     certain: bool
     """The cause itself was seen, and not just a symptom of it."""
+    ended_process: bool
+    """Nothing later in the log speaks against this being the fatal error."""
     proof: str = ""
     """What a look at the image or the host showed."""
 
@@ -73,7 +75,7 @@ class Diagnosis:
 
 
 def diagnose(stream: IO[bytes], name: str, accelerator: str | None = None) -> Diagnosis:
-    """`accelerator` is a recipe's kind; without it, the log's clues serve."""
+    """Rank the causes in a log. Without `accelerator`, clues in the log tell the kind of card."""
     scan = scan_log(stream, name)
     ranked = _ranked(scan, accelerator)
     causes: dict[str, Cause] = {}
@@ -102,20 +104,16 @@ def text_causes(text: str, accelerator: str | None = None) -> list[Cause]:
     return diagnose(io.BytesIO(text.encode(errors="replace")), "log", accelerator).causes
 
 
-def diagnose_text(text: str, accelerator: str | None = None, name: str = "log") -> list[Finding]:
-    return [cause.finding(name) for cause in text_causes(text, accelerator)]
-
-
-def _ranked(scan: Scan, accelerator: str | None) -> list[tuple[int, Sighting]]:
-    scored = [(_score(seen, scan, accelerator), seen) for seen in scan.sightings.values()]
+def _ranked(scan: Scan, accelerator: str | None) -> list[tuple[int, SignMatch]]:
+    scored = [(_score(seen, scan, accelerator), seen) for seen in scan.matches.values()]
     # Of two equal signs the earlier wins, as later errors tend to follow from it.
     return sorted(
         (pair for pair in scored if pair[0] > 0),
-        key=lambda pair: (-pair[0], pair[1].line, pair[1].sign.fault),
+        key=lambda pair: (pair[1].outcome.survived, -pair[0], pair[1].line, pair[1].sign.fault),
     )
 
 
-def _score(seen: Sighting, scan: Scan, accelerator: str | None) -> int:
+def _score(seen: SignMatch, scan: Scan, accelerator: str | None) -> int:
     sign = seen.sign
     if accelerator:
         weight = sign.weight_on.get(accelerator, sign.weight)
@@ -124,16 +122,19 @@ def _score(seen: Sighting, scan: Scan, accelerator: str | None) -> int:
         weight = sign.weight_on.get(next(iter(scan.accelerators))) or sign.weight
     else:
         weight = sign.weight
-    if scan.failed_otherwise and (seen.survivable or weight < _SYMPTOM):
+    survived = seen.outcome.survived
+    if scan.failed_otherwise and (seen.survivable or survived or weight < _SYMPTOM):
         return 0
-    return max(weight - _QUIET_PENALTY, min(weight, 1)) if seen.quiet else weight
+    if seen.quiet or survived:
+        return max(weight - _QUIET_PENALTY, min(weight, 1))
+    return weight
 
 
-def _overlap(one: Sighting, other: Sighting) -> bool:
+def _overlap(one: SignMatch, other: SignMatch) -> bool:
     return one.line <= other.last_line and other.line <= one.last_line
 
 
-def _cause(seen: Sighting, score: int, *, first: bool, strong: bool) -> Cause:
+def _cause(seen: SignMatch, score: int, *, first: bool, strong: bool) -> Cause:
     entry = catalogue()[seen.sign.fault]
     general = Advice(entry.meaning, entry.fix, entry.check)
     advice = narrowed(general, entry.cases, seen.evidence, seen.context)
@@ -151,8 +152,9 @@ def _cause(seen: Sighting, score: int, *, first: bool, strong: bool) -> Cause:
         advice.check,
         advice.names,
         likely=first or strong,
-        only_warned=seen.quiet,
+        only_warned=seen.quiet or seen.outcome.survived,
         strong=strong,
         # A later error may only follow from the first.
-        certain=first and seen.shows_cause and at_full_weight,
+        certain=first and seen.shows_cause and at_full_weight and seen.outcome.ended_process,
+        ended_process=seen.outcome.ended_process and not seen.quiet,
     )

@@ -40,6 +40,14 @@ _PREFIX = re.compile(
 _LOUD = re.compile(r"\b(?:ERROR|CRITICAL|FATAL)\b")
 _WARNING = re.compile(r"\bWARN(?:ING)?\b|Warning:|\bwarning:|level=warn|(?:^|: |\[)W(?:\d{3,4})? ")
 _CHATTER = re.compile(r"\b(?:INFO|DEBUG|TRACE)\b|level=(?:info|debug)|(?:^|: )I(?:\d{4})? ")
+# A logger adds a time, a source line or brackets. pip's and BuildKit's bare `ERROR:` is their last.
+_LOGGED_ERROR = re.compile(r"\bERROR(?:\s+\[?\d|\]|:[\w.]+:| +[-|] )|\d\]? +ERROR\b(?!:)")
+_NOT_PROGRESS = re.compile(
+    r"error|exception|traceback|fail|shut(?:ting )?down|terminat|exit|abort|kill|stopp|clean"
+    r'|destroy|finished server|File "|HTTP/1\.1" [45]',
+    re.IGNORECASE,
+)
+_PROCESS = re.compile(r"pid=\d+|\[rank\d+\]|\b[DTP]P\d+(?=[\] ])")
 _EXCEPTION = re.compile(r"(?:^[\s:-]*| - )[\w.]+(?:Error|Exception): ")
 # A name in camel case is several words, and so is a colour's lost escape: "[31merror".
 _INSIDE_WORD = re.compile(r"(?<![0-9])[a-z][a-z]")
@@ -104,6 +112,20 @@ class Passage:
             return True
         # Supervisors pass on a child's traceback at their own level.
         return bool(_CHATTER.search(head)) and not _EXCEPTION.search(_unprefixed(head))
+
+    def is_logged(self, index: int) -> bool:
+        """Whether a logger wrote this line at the level ERROR, after which a program may go on."""
+        return bool(_LOGGED_ERROR.search(self._lines[index][:200]))
+
+    def is_progress(self, index: int) -> bool:
+        """Whether this line is a logger's ordinary report of work, and not part of a shutdown."""
+        head = self._lines[index][:300]
+        return bool(_CHATTER.search(head)) and not _NOT_PROGRESS.search(head)
+
+    def process(self, index: int) -> str:
+        """Return the label of the process that wrote this line, or nothing if it has none."""
+        label = _PROCESS.search(self._lines[index][:200])
+        return label[0] if label else ""
 
     def evidence(self, lines: range, offset: int) -> str:
         # The pieces of one long line share its number.

@@ -62,7 +62,7 @@ def _choices(text: str) -> Iterator[str]:
         yield from _choices(text[: group.start()] + choice + text[group.end() :])
 
 
-class Sieve:
+class AnchorIndex:
     """Tells which of thousands of anchors a text holds, without a search for each.
 
     An anchor of 15 bytes or more covers whole 8-byte words of the text wherever it lies, and one

@@ -36,6 +36,7 @@ harmless:
   - ": note: * {not found|does not exist}"
   - ": note: /...does not exist"
   - "link_cuda_dso: warning"
+  - Error retrieving safetensors
 
 # From one of these on, a line quotes a client's request or the model's answer.
 requests:
@@ -60,6 +61,10 @@ ready:
   - "Avg generation throughput"
   - "/v1/{chat/|}completions HTTP/1.1 200"
   - "Processed prompts: 100%"
+
+# Python's words for an exception that arose from the one before it.
+chains:
+  - "{During handling of the above exception|The above exception was the direct cause}"
 
 # Errors that only say that something else failed. One is the root error only if it is alone.
 wrappers:
@@ -110,7 +115,7 @@ other_failures:
   - "{DefaultCPUAllocator: cant allocate memory|Too large swap space|due to the node running low on memory}"
   - "{out of resource: shared memory|Error in memory profiling}"
   - "{must be divisible by|is not divisible by} {tensor|the tensor|pipeline|weight quantization}"
-  - "{VLLMValidationError|System message must be at the beginning|No user query found in messages}"
+  - "{VLLMValidationError|No user query found in messages}"
   - "{port is already allocated|EADDRINUSE|Disk quota exceeded}"
   - "{Invalid credentials in Authorization header|403 Client Error}"
   - "{error while handling argument|error: invalid argument:}"

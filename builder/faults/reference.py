@@ -8,7 +8,7 @@ _INTRODUCTION = """\
 # Faults
 
 Every finding of every command has one of these ids. [`builder diagnose`](diagnose.md) knows
-those marked "yes" from a log. A finding's own `fix` is often more exact than the cure given here.
+those marked "yes" from a log. A finding's own `fix` is often more exact than the one given here.
 """
 
 
@@ -27,7 +27,7 @@ def _section(title: str, entries: list[Entry]) -> str:
         f"{'yes' if entry.signs else 'no'} |"
         for entry in entries
     ]
-    head = [f"## {title}", "", "| id | meaning | cure | from a log |", "|---|---|---|---|"]
+    head = [f"## {title}", "", "| id | meaning | fix | from a log |", "|---|---|---|---|"]
     return "\n".join([*head, *rows, ""])
 
 

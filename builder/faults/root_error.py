@@ -9,10 +9,13 @@ from enum import IntEnum
 
 from builder.faults.passage import Passage
 
-_WORDS = "error|exception|fatal|failed|panic|segmentation fault|killed|aborted|denied"
+_WORDS = "error|exception|fatal|failed|panic|segmentation fault|killed|aborted|denied|core dumped"
 _HINTS = tuple(word.replace(" ", "").encode() for word in _WORDS.split("|"))
 _COMPLAINT = re.compile(rf"\b(?:{_WORDS})\b", re.IGNORECASE)
 _EXCEPTION = re.compile(r"(?:[\w.]{0,120}(?:Error|Exception)(?::|\s*$)|what\(\):|Value error,)")
+_CRASH = re.compile(
+    r"segmentation fault|core dumped|^killed\b|^aborted\b|fatal python error", re.IGNORECASE
+)
 _FRAME = re.compile(r'File "([^"]{1,300})", line (\d+)(?:, in (\S{1,100}))?')
 # A frame is followed by its source, which may take several lines.
 _FRAME_DISTANCE = 12
@@ -42,6 +45,14 @@ def error_lines(passage: Passage) -> Iterator[tuple[int, Strength]]:
             yield index, Strength.EXCEPTION
         elif _COMPLAINT.search(head) and not _is_traceback(passage, index):
             yield index, Strength.COMPLAINT
+
+
+def is_exception(passage: Passage, index: int) -> bool:
+    return bool(_EXCEPTION.match(passage.messages[index][:300]))
+
+
+def is_crash(passage: Passage, index: int) -> bool:
+    return bool(_CRASH.search(passage.messages[index][:300]))
 
 
 def root_error(passage: Passage, index: int) -> RootError:

@@ -1,4 +1,4 @@
-"""Goes through a log once, and keeps the best sighting of each sign."""
+"""Goes through a log once, and keeps the best match of each sign."""
 
 from __future__ import annotations
 
@@ -10,15 +10,25 @@ from typing import IO
 
 from builder.faults.catalogue import Sign, catalogue, read_data
 from builder.faults.log_reader import PIECE_BYTES, read_runs
+from builder.faults.outcome import Outcome
 from builder.faults.passage import Passage
-from builder.faults.phrases import Phrase, Phrases, Sieve, any_in, parse_phrases
-from builder.faults.root_error import RootError, Strength, error_lines, root_error
+from builder.faults.phrases import AnchorIndex, Phrase, Phrases, any_in, parse_phrases
+from builder.faults.root_error import (
+    RootError,
+    Strength,
+    error_lines,
+    is_crash,
+    is_exception,
+    root_error,
+)
 
 _Action = Callable[["Scan", Passage, range, int], None]
 
 
 @dataclass(frozen=True)
-class Sighting:
+class SignMatch:
+    """A place in the log that shows a sign."""
+
     sign: Sign
     line: int
     last_line: int
@@ -27,6 +37,7 @@ class Sighting:
     context: str
     quiet: bool
     shows_cause: bool
+    outcome: Outcome
 
     @property
     def survivable(self) -> bool:
@@ -36,7 +47,9 @@ class Sighting:
 
 @dataclass
 class Scan:
-    sightings: dict[Sign, Sighting] = field(default_factory=dict)
+    """What the log has shown so far."""
+
+    matches: dict[Sign, SignMatch] = field(default_factory=dict)
     accelerators: set[str] = field(default_factory=set)
     """The kinds of card that the log has clues to."""
     failed_otherwise: bool = False
@@ -46,6 +59,19 @@ class Scan:
     root_error: RootError | None = None
     root_strength: Strength | None = None
     """What a later error must exceed to be the root. None again once the server is up."""
+    root_outcome: Outcome | None = None
+    in_exception: bool = False
+    """An exception was printed, and no progress since, so a line may be part of its message."""
+    in_chain: bool = False
+    """Python has said that the next exception arose from the last one."""
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        """Those of all the lines that may be the cause."""
+        outcomes = [match.outcome for match in self.matches.values()]
+        if self.root_outcome:
+            outcomes.append(self.root_outcome)
+        return outcomes
 
 
 def scan_log(stream: IO[bytes], name: str) -> Scan:
@@ -53,8 +79,12 @@ def scan_log(stream: IO[bytes], name: str) -> Scan:
     for run in read_runs(stream, name):
         passage = Passage(run, rules.translations)
         events = sorted(rules.events(passage), key=lambda event: (event[0].start, event[1]))
+        position = passage.own.start
         for lines, offset, action in events:
+            _note_progress(scan, passage, range(position, lines.start))
+            position = max(position, lines.start)
             action(scan, passage, lines, offset)
+        _note_progress(scan, passage, range(position, passage.own.stop))
     return scan
 
 
@@ -70,18 +100,19 @@ class _Rules:
         self._actions: dict[bytes, list[tuple[Phrase, _Action]]] = {}
         for entry in catalogue().values():
             for sign in entry.signs:
-                self._on(sign.text, partial(self._sight, sign))
+                self._on(sign.text, partial(self._record_match, sign))
                 self._on(sign.cleared_by, partial(_clear, sign))
                 self._on(sign.confirmed_by, partial(_confirm, sign))
         for kind, clues in reading["accelerators"].items():
             self._on(parse_phrases(clues), partial(_note_accelerator, kind))
         self._on(parse_phrases(reading["requests"]), _note_request)
-        self._on(parse_phrases(reading["ready"]), _forgive)
+        self._on(parse_phrases(reading["ready"]), _note_ready)
+        self._on(parse_phrases(reading["chains"]), _note_chain)
         self._on(parse_phrases(reading["other_failures"]), _note_other_failure)
-        self._sieve = Sieve(self._actions)
+        self._anchors = AnchorIndex(self._actions)
 
     def events(self, passage: Passage) -> Iterator[tuple[range, int, _Action]]:
-        for anchor in sorted(self._sieve.found_in(passage.text)):
+        for anchor in sorted(self._anchors.found_in(passage.text)):
             for phrase, action in self._actions[anchor]:
                 for lines, offset in passage.matches(phrase):
                     yield lines, offset, action
@@ -93,9 +124,11 @@ class _Rules:
         for phrase in phrases:
             self._actions.setdefault(phrase.anchor, []).append((phrase, action))
 
-    def _sight(self, sign: Sign, scan: Scan, passage: Passage, lines: range, offset: int) -> None:
-        earlier = scan.sightings.get(sign)
-        if (earlier and not earlier.quiet) or passage.numbers[lines.start] == scan.request_line:
+    def _record_match(
+        self, sign: Sign, scan: Scan, passage: Passage, lines: range, offset: int
+    ) -> None:
+        earlier = scan.matches.get(sign)
+        if passage.numbers[lines.start] == scan.request_line:
             return
         quiet = passage.is_quiet(lines.start)
         if quiet and (earlier or sign.generic):
@@ -112,27 +145,40 @@ class _Rules:
             or passage.is_inside_word(lines.start, offset)
         ):
             return
+        outcome = _start_outcome(scan, passage, lines)
+        if earlier and not earlier.quiet and not earlier.outcome.survived:
+            # The first line stays the evidence, but the last one tells what became of the process.
+            scan.matches[sign] = replace(earlier, outcome=outcome)
+            return
         first, last = passage.numbers[lines[0]], passage.numbers[lines[-1]]
         evidence, context = passage.evidence(lines, offset), passage.context(lines)
         shows_cause = sign.certain and not any_in(sign.doubted_by, said)
-        scan.sightings[sign] = Sighting(
-            sign, first, last, evidence, surroundings, context, quiet, shows_cause
+        scan.matches[sign] = SignMatch(
+            sign, first, last, evidence, surroundings, context, quiet, shows_cause, outcome
         )
 
     def _note_error(
         self, strength: Strength, scan: Scan, passage: Passage, lines: range, _: int
     ) -> None:
-        best, index = scan.root_strength, lines.start
-        if (best is not None and strength <= best) or passage.is_quiet(index):
+        index = lines.start
+        number, said = passage.numbers[index], passage.on(lines)
+        is_quoted = number == scan.request_line or passage.is_source(index)
+        if is_quoted or passage.is_quiet(index) or any_in(self._harmless, said):
             return
-        said = passage.on(lines)
-        is_quoted = passage.numbers[index] == scan.request_line or passage.is_source(index)
-        if is_quoted or any_in(self._harmless, said):
-            return
-        if any_in(self._wrappers, said):
+        is_wrapper = any_in(self._wrappers, said)
+        if strength == Strength.EXCEPTION:
+            if not is_wrapper:
+                _note_failure(scan, number, may_follow=scan.in_chain)
+            scan.in_exception, scan.in_chain = True, False
+        elif is_crash(passage, index):
+            _note_failure(scan, number, may_follow=True)
+
+        if is_wrapper:
             strength = Strength.WRAPPER
-        if best is None or strength > best:
+        was_survived = scan.root_outcome and scan.root_outcome.survived
+        if scan.root_strength is None or strength > scan.root_strength or was_survived:
             scan.root_error, scan.root_strength = root_error(passage, index), strength
+            scan.root_outcome = _start_outcome(scan, passage, lines)
 
 
 @cache
@@ -141,16 +187,59 @@ def _rules() -> _Rules:
 
 
 def _clear(sign: Sign, scan: Scan, *_: object) -> None:
-    scan.sightings.pop(sign, None)
+    scan.matches.pop(sign, None)
 
 
 def _confirm(sign: Sign, scan: Scan, passage: Passage, lines: range, _: int) -> None:
-    if sign in scan.sightings and not passage.is_quiet(lines.start):
-        scan.sightings[sign] = replace(scan.sightings[sign], quiet=False)
+    if sign in scan.matches and not passage.is_quiet(lines.start):
+        outcome = _start_outcome(scan, passage, lines)
+        scan.matches[sign] = replace(scan.matches[sign], quiet=False, outcome=outcome)
 
 
-def _forgive(scan: Scan, *_: object) -> None:
-    scan.sightings = {sign: seen for sign, seen in scan.sightings.items() if not seen.survivable}
+def _start_outcome(scan: Scan, passage: Passage, lines: range) -> Outcome:
+    index = lines.start
+    is_raised = scan.in_exception or is_exception(passage, index)
+    only_logged = passage.is_logged(index) and not is_raised
+    return Outcome(passage.numbers[lines[-1]], passage.process(index), only_logged)
+
+
+def _note_progress(scan: Scan, passage: Passage, lines: range) -> None:
+    """Mark the errors whose process reports ordinary work on one of `lines`."""
+    if not lines:
+        return
+    pending = [outcome for outcome in scan.outcomes if not outcome.continued]
+    for index in lines:
+        if not (pending or scan.in_exception):
+            return
+        if not passage.is_progress(index):
+            continue
+        scan.in_exception = False
+        number, process = passage.numbers[index], passage.process(index)
+        for outcome in pending:
+            if outcome.line < number and outcome.process == process:
+                outcome.continued = True
+        pending = [outcome for outcome in pending if not outcome.continued]
+
+
+def _note_failure(scan: Scan, line: int, *, may_follow: bool) -> None:
+    """Tell the earlier errors of a failure on `line`, unless it shows their own fault again."""
+    shown = {sign.fault for sign, match in scan.matches.items() if match.outcome.line >= line}
+    for sign, match in scan.matches.items():
+        if sign.fault not in shown:
+            match.outcome.note_failure(line, may_follow=may_follow)
+    if scan.root_outcome:
+        scan.root_outcome.note_failure(line, may_follow=may_follow)
+
+
+def _note_chain(scan: Scan, *_: object) -> None:
+    scan.in_chain = True
+
+
+def _note_ready(scan: Scan, *_: object) -> None:
+    """Drop what healthy servers print too, and mark the rest as not fatal."""
+    for outcome in scan.outcomes:
+        outcome.served = True
+    scan.matches = {sign: seen for sign, seen in scan.matches.items() if not seen.survivable}
     scan.root_strength = None
 
 

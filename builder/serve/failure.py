@@ -9,13 +9,14 @@ from builder import process
 from builder.engine.service import Service
 from builder.errors import StepFailedError
 from builder.faults.diagnosis import diagnose_file
+from builder.faults.root_error import RootError
 from builder.locations import cache_dir
 
 _TAIL_LINES = 15
 
 
 def server_failed(service: Service, what: str, accelerator: str) -> StepFailedError:
-    """The whole log is diagnosed: vLLM's last lines only say that its engine died."""
+    """Save and diagnose a server's whole log. vLLM's last lines only say that its engine died."""
     log = process.mask(service.log())
     saved = cache_dir("logs") / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}-server.log"
     saved.touch(0o600)  # vLLM prints its arguments, an API key included.
@@ -23,14 +24,25 @@ def server_failed(service: Service, what: str, accelerator: str) -> StepFailedEr
     tail = "\n".join(log.splitlines()[-_TAIL_LINES:])
     message, kept = f"the server {what}", f"The log is {saved}."
     diagnosis = diagnose_file(saved, accelerator)
-    if diagnosis.causes:
-        cause = diagnosis.causes[0].finding(str(saved))
-        remedy = f"{cause.fix} {kept}"
-        return StepFailedError(
-            f"{message}: {cause.message}", remedy, where=cause.where, fault=cause.id, log_tail=tail
-        )
-    if root := diagnosis.root_error:
-        message += f"\n  root error, at line {root.line}: {root.text}"
-        message += f"\n  raised at {root.raised_at}" if root.raised_at else ""
-    remedy = f"No known fault fits its log; start from the first error there. {kept}"
+    cause, root = next(iter(diagnosis.causes), None), diagnosis.root_error
+    # A line that the server got past must not hide the error that came after it.
+    if cause and not (cause.only_warned and root and root.line > cause.line):
+        finding = cause.finding(str(saved))
+        message += f": {finding.message}"
+        if root and not cause.certain and root.line != cause.line:
+            message += _describe(root)
+        remedy = f"{finding.fix} {kept}"
+        return StepFailedError(message, remedy, where=finding.where, fault=cause.id, log_tail=tail)
+    if root:
+        message += _describe(root)
+    if cause:
+        message += f"\n  earlier, and not fatal [{cause.id}], line {cause.line}: {cause.evidence}"
+    remedy = f"No known fault fits the error that ended it; start from there. {kept}"
     return StepFailedError(message, remedy, fault="server-failed", log_tail=tail)
+
+
+def _describe(root: RootError) -> str:
+    text = f"\n  root error, at line {root.line}: {root.text}"
+    if root.raised_at:
+        text += f"\n  raised at {root.raised_at}"
+    return text

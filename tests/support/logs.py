@@ -1,6 +1,38 @@
 """Short logs in the wordings of the programs that print them. Model-composed and model-labelled."""
 
 FAULTY = {
+    "no-fabric-manager": [
+        "Unexpected error from cudaGetDeviceCount(). Error 802: system not yet initialized"
+    ],
+    "driver-broken": [
+        "nvidia-container-cli: initialization error: nvml error: driver/library version mismatch"
+    ],
+    "late-system-dropped": [
+        "jinja2.exceptions.TemplateError: System message must be at the beginning."
+    ],
+    "disk-full": [
+        "OSError: [Errno 28] No space left on device: '/var/log/server.log'",
+        "OSError: [Errno 28] No space left on device: '/root/.cache/huggingface/hub/a.incomplete'",
+    ],
+    "address-unavailable": [
+        "OSError: [Errno 98] Address already in use",
+        "Bind for 0.0.0.0:8000 failed: port is already allocated",
+    ],
+    "developer-role-dropped": ["jinja2.exceptions.TemplateError: Unexpected message role."],
+    "tool-arguments-garbled": [
+        'File "<template>", line 120\nTypeError: Can only get item pairs from a mapping.'
+    ],
+    "model-file-encoding": [
+        'File "/v/transformers/a.py", line 9\nJSONDecodeError: Unexpected UTF-8 BOM'
+    ],
+    "mistral-formats-mixed": [
+        "ValueError: There is no module or parameter named 'layers' in Mistral3ForConditionalGen",
+        "param = params_dict[name]\nKeyError: 'layers.0.attention.wk.weight'",
+    ],
+    "library-damaged": ["ImportError: /v/torch/lib/libtorch_cpu.so: file too short"],
+    "pull-failed": [
+        "Error response from daemon: pull access denied for serve, repository does not exist"
+    ],
     "engine-flag-mismatch": [
         "vllm: error: unrecognized arguments: --disable-log-requests",
         "launch_server.py: error: unrecognized arguments: 4 --enable-ep-moe",
@@ -64,7 +96,8 @@ FAULTY = {
         "KeyError: 'layers.0.mlp.down_proj.weight.absmax'",
     ],
     "weights-renamed": [
-        'File "/v/qwen2_5_vl.py", line 9\nKeyError: language_model.embed_tokens.weight'
+        "param = params_dict[name]\nKeyError: 'language_model.embed_tokens.weight'",
+        'File "/v/qwen2_5_vl.py", line 9\nKeyError: language_model.embed_tokens.weight',
     ],
     "jit-no-nvcc": [
         "RuntimeError: Assertion error (compiler.hpp:150): std::filesystem::exists(nvcc_path_)",
@@ -373,16 +406,12 @@ SOUND = [
     "RuntimeError: CUDA error: an illegal instruction was encountered",
     "OutOfResources: out of resource: shared memory, Required: 131072, Hardware limit: 101376",
     "OpenBLAS: pthread_create failed for thread 9: Resource temporarily unavailable",
-    "Unexpected error from cudaGetDeviceCount(). Error 802: system not yet initialized",
-    "nvidia-container-cli: initialization error: nvml error: driver/library version mismatch",
-    "jinja2.exceptions.TemplateError: System message must be at the beginning.",
     '  File "/v/hermes_tool_parser.py", line 9\n'
     "JSONDecodeError: Expecting value: line 1 column 1 (char 0)",
     "ConnectionError: HTTPConnectionPool(host='localhost'): Max retries exceeded with url: /health",
     "RuntimeError: Engine core initialization failed. See root cause above.",
     "ValueError: Model architectures ['LlamaForCausalLM'] failed to be inspected.",
     "Loading safetensors checkpoint shards:  50% Completed\nKilled",
-    "OSError: [Errno 28] No space left on device: '/var/log/server.log'",
     "Error code: 404 - The model `/models/demo` does not exist.",
     "[DNN] Allocate memory failed, size: 317520\nFail to share ion memory(Too many open files).",
     "worker exited with exit code 1320",
@@ -401,7 +430,6 @@ SOUND = [
     "ERROR: ld.so: object 'libtcmalloc.so.4' from LD_PRELOAD cannot be preloaded (cannot "
     "open shared object file): ignored.",
     "ImportError: libz.so.1: cannot open shared object file: Too many open files",
-    "OSError: [Errno 28] No space left on device: '/root/.cache/huggingface/hub/a.incomplete'",
     "ValueError: Model architecture 'DemoForCausalLM' is not supported by ROCm for now.",
     "Automatically detected platform rocm.\n"
     "DEBUG Exception happens when checking CUDA platform: NVML Shared Library Not Found",

@@ -21,7 +21,7 @@ from builder.locations import SearchPath
 
 if TYPE_CHECKING:
     from builder.faults.diagnosis import Diagnosis
-    from builder.verify.causes.scene import Scene
+    from builder.verify.causes.deployment import Deployment
 
 _NOTHING_FITS = "No known fault of an image or a model shows in this log."
 _GIVE_ALL = "If it is only the end of one, give the whole: the cause often comes long before."
@@ -48,7 +48,7 @@ def command(
     patches: PatchesOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Explain a failure log: its cause or possible causes, the lines that show them, the cures.
+    """Explain a failure log: its cause or possible causes, the lines that show them, the fixes.
 
     Some errors have another cause on each kind of card; --target says which kind this was.
     The exit status is 1 when a cause was found, and 0 when nothing fits.
@@ -64,21 +64,21 @@ def command(
     if log is None and container is None:
         raise InputError("no log is given", "Give a file, `-` or `--container NAME`.")
     search = SearchPath.default(recipes, patches)
-    scene = _scene(image, container, engine, search)
-    accelerator = scene.accelerator if scene else None
+    deployment = _deployment(image, container, engine, search)
+    accelerator = deployment.accelerator if deployment else None
     if target is not None:
         from builder.recipe.targets import load_target
 
         accelerator = load_target(target, search).recipe.accelerator.kind
     name = {None: str(container), "-": "stdin"}.get(log, str(log))
-    found = _diagnosis(log, name, scene, accelerator)
+    found = _diagnosis(log, name, deployment, accelerator)
     causes, dropped, unchecked = found.causes, [], ""
-    if scene:
-        from builder.verify.causes.weighing import weigh
+    if deployment:
+        from builder.verify.causes.weighing import check_causes
 
-        weighed = weigh(causes, scene)
-        causes, unchecked = weighed.causes, weighed.unchecked
-        dropped = [{"id": cause.id, "reason": cause.proof} for cause in weighed.dropped]
+        checked = check_causes(causes, deployment)
+        causes, unchecked = checked.causes, checked.unchecked
+        dropped = [{"id": cause.id, "reason": cause.proof} for cause in checked.dropped]
     report = Report(
         other_findings=tuple(cause.finding(name) for cause in causes),
         fields={
@@ -92,29 +92,29 @@ def command(
     finish(report, as_json, lambda: _show_rest(report, name, is_certain))
 
 
-def _scene(
+def _deployment(
     image: str | None, container: str | None, engine: str | None, search: SearchPath
-) -> Scene | None:
+) -> Deployment | None:
     if image is None and container is None:
         return None
     from builder.engine.detect import find_engine
-    from builder.verify.causes.scene import of_container, of_image
+    from builder.verify.causes.deployment import inspect_container, inspect_image
 
     if container is not None:
-        return of_container(find_engine(engine), container, search)
-    return of_image(find_engine(engine), str(image), search)
+        return inspect_container(find_engine(engine), container, search)
+    return inspect_image(find_engine(engine), str(image), search)
 
 
 def _diagnosis(
-    log: str | None, name: str, scene: Scene | None, accelerator: str | None
+    log: str | None, name: str, deployment: Deployment | None, accelerator: str | None
 ) -> Diagnosis:
     from builder.faults.diagnosis import diagnose, diagnose_file
 
     if log is None:
-        from builder.verify.causes.scene import container_log
+        from builder.verify.causes.deployment import container_log
 
-        assert scene and scene.container
-        with container_log(scene.engine, scene.container) as stream:
+        assert deployment and deployment.container
+        with container_log(deployment.engine, deployment.container) as stream:
             return diagnose(stream, name, accelerator)
     if log != "-":
         return diagnose_file(Path(log), accelerator)

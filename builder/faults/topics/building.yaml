@@ -1,4 +1,5 @@
 title: Running builder
+not_in_logs: builder's own commands report these; no server meets them.
 faults:
   bad-input:
     meaning: A file, flag or argument is wrong.
@@ -21,12 +22,21 @@ faults:
   disk-full:
     meaning: The disk is full, or has too little room for this build.
     fix: Free some space and repeat the command; finished steps are cached.
+    check: "`df -h`, on the host and in the container."
+    signs:
+      # Below the rules for /dev/shm, which fails in the same words.
+      - text: "No space left on device"
+        weight: 55
   bootstrap-failed:
     meaning: The Debian base could not be made from the package mirror.
     fix: Set BUILDER_DEBIAN_MIRROR to a mirror that you can reach, or use `builder make --target T --base REF`.
   pull-failed:
     meaning: An image could not be pulled.
     fix: Check its name and your login, name a copy with `builder make --target T --base REF`, or bring one with `builder load FILE`.
+    check: "`docker pull IMAGE` on the same host shows the registry's answer."
+    signs:
+      - text: ["pull access denied for", "manifest for...not found", "ErrImagePull", "ImagePullBackOff"]
+        weight: 60
   push-failed:
     meaning: An image could not be pushed.
     fix: Check the registry and your login, and repeat `builder push IMAGE`; finished layers are kept.

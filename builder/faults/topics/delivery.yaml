@@ -1,4 +1,5 @@
 title: Delivery
+not_in_logs: builder's own commands report these; no server meets them.
 faults:
   registry-unreachable:
     meaning: The registry does not answer, or kept answering with a passing error.
@@ -42,6 +43,10 @@ faults:
   driver-broken:
     meaning: NVIDIA's driver is loaded, but nvidia-smi fails.
     fix: Reboot if the driver was upgraded while it was loaded; otherwise see `dmesg`.
+    check: "`nvidia-smi` on the host fails in the same way."
+    signs:
+      - text: "Driver/library version mismatch"
+        weight: 85
   no-container-toolkit:
     meaning: The host lacks the NVIDIA Container Toolkit, so no container gets the cards.
     fix: >-
@@ -67,6 +72,10 @@ faults:
   no-fabric-manager:
     meaning: The cards are joined by NVSwitches, and no fabric manager was seen running.
     fix: Install the nvidia-fabricmanager of the driver's exact version, and start it.
+    check: "`systemctl status nvidia-fabricmanager` on the host."
+    signs:
+      - text: "Error 802: system not yet initialized"
+        weight: 70
   mixed-accelerators:
     meaning: The host has accelerators of several vendors, and only one vendor's are described.
     fix: To choose for the other, edit the description and use `builder pull --registry HOST --host FILE`.

@@ -1,4 +1,5 @@
 title: Parity with the training code
+not_in_logs: Only a comparison of two answers shows these.
 faults:
   record-failed:
     meaning: transformers could not run the model, so no reference was written.

@@ -1,4 +1,5 @@
 title: Patches and prebuilds
+not_in_logs: builder reports these while it patches or checks an image.
 faults:
   patch-missing:
     meaning: A package has a fault that a known patch cures, and the patch is not applied.

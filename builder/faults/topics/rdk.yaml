@@ -1,4 +1,5 @@
 title: Boards with a BPU
+not_in_logs: builder reports these while it prepares an image or a model.
 faults:
   sdk-missing:
     meaning: The build needs the vendor's SDK, and could not get it from the vendor's package repository.

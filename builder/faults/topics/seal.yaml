@@ -3,6 +3,7 @@ faults:
   seal-incomplete:
     meaning: The sealed image still compiled a kernel in the last round of its proof.
     fix: Choose server arguments that avoid that kernel, or serve the image unsealed.
+    not_in_logs: Only a seal's proof shows it.
   seal-mismatch:
     meaning: A sealed image was started with another model, device, arguments or variables.
     fix: Run `builder seal` on the unsealed image, with what you serve and where you serve it.
@@ -13,12 +14,18 @@ faults:
   warm-up-refused:
     meaning: The server refused one kind of warm-up request, so the seal may lack its kernels.
     fix: If you serve such requests, run `builder seal` with server arguments that allow them.
+    not_in_logs: Only a seal's warm-up shows it.
   server-failed:
     meaning: The server ended, hung or failed a request, and no known fault fits its log.
     fix: Look for the first error in the saved log.
+    not_in_logs: It stands for an error that no rule fits.
   address-unavailable:
     meaning: The server's port is taken, or its address is not one of this host's.
-    fix: Stop what uses the port, or give `builder run` another `--port` or `--host`.
+    fix: Stop what uses the port, or give `builder run` another `--port` or `--host`. If VLLM_PORT is set, it must differ from the server's port.
+    check: "`ss -ltnp` shows what listens on the port. vLLM also takes the port in VLLM_PORT for itself."
+    signs:
+      - text: ["Address already in use", "EADDRINUSE", "port is already allocated", "bind...Cannot assign requested address", "could not bind on any address"]
+        certain: true
   not-simulated:
     meaning: The server made a call that the simulated card does not model.
     fix: Choose server arguments that avoid the call, or leave out `--simulate` and use a real card.
@@ -29,9 +36,12 @@ faults:
   driver-compiles-ptx:
     meaning: A kernel has only PTX for the card, and a simulated driver cannot compile that ahead.
     fix: Run `builder seal` on the real card, which keeps the driver's cache.
+    not_in_logs: Only a seal's proof shows it.
   kv-blocks-pinned:
     meaning: A kernel holds the number of KV blocks, so the sealed command fixes that number.
     fix: For another number, give it among the server's arguments to `builder seal`.
+    not_in_logs: It describes a sealed command, and is no failure.
   must-be-sealed:
     meaning: The server compiles with nvcc for each model, and an image keeps no nvcc.
     fix: Run `builder seal IMAGE --model DIR --simulate CARD`, and serve the result.
+    not_in_logs: A server that is started anyway reports the missing nvcc, which has its own rule.

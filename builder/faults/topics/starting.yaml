@@ -11,7 +11,7 @@ faults:
         weight: 90
         certain: true
         # An entry point that is given its own command again refuses the flags after it.
-        doubted_by: "unrecognized arguments: {python|vllm|serve|bash|sh|/|-c|-m}"
+        doubted_by: "unrecognized arguments: {python|vllm|serve|bash|sh|/|./|env|exec|*.sh|*.py|-c|-m}"
       - text: ["invalid {tool call|reasoning} parser:", "{Reasoning|Tool} parser * not found", "{reasoning|tool} helper: * not found in", "error: argument --...: invalid choice:", "Invalid value * for VLLM_", "{Unknown|Invalid} attention backend{:| *. Available}"]
         weight: 76
         certain: true
@@ -20,7 +20,7 @@ faults:
       - text: "{EngineArgs|ServerArgs|ModelConfig}.__init__() got an unexpected keyword argument"
         weight: 58
     cases:
-      - when: 'unrecognized arguments: (?:python|vllm|serve|bash|sh |-c |-m )'
+      - when: 'unrecognized arguments: (?:[^-\s]\S* |-- )*?(?:\S*/)?(?:python[\d.]*|vllm|serve|bash|sh|-c|-m|[\w.-]+\.(?:sh|py))(?: |$)'
         meaning: The container's command repeats what the image's entry point already runs, so the server takes it for arguments.
         fix: Give only the server's arguments, or replace the entry point with `--entrypoint` (a pod's `command`).
         check: "`docker image inspect -f '{{.Config.Entrypoint}}' IMAGE` shows what it runs."

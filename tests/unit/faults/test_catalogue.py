@@ -11,7 +11,7 @@ from builder.cli.application import application
 from builder.faults.catalogue import catalogue, finding
 from builder.faults.diagnosis import ARITHMETIC
 from builder.verify.causes.conditions import KINDS
-from builder.verify.causes.weighing import parsed
+from builder.verify.causes.weighing import parse_rules
 from tests.support.fault_ids import ids_in, raised_ids
 
 
@@ -50,6 +50,11 @@ def test_each_cause_that_a_log_may_leave_open_says_how_to_tell():
     assert [entry.id for entry in catalogue().values() if entry.signs and not entry.check] == []
 
 
+def test_each_fault_has_a_log_rule_or_says_why_not():
+    silent = [entry.id for entry in catalogue().values() if not (entry.signs or entry.not_in_logs)]
+    assert not silent, "give each `signs`, or `not_in_logs: REASON`, in builder/faults/topics/"
+
+
 def test_cases_and_conditions_use_only_names_that_a_case_finds():
     for entry in catalogue().values():
         found = {}
@@ -59,7 +64,7 @@ def test_cases_and_conditions_use_only_names_that_a_case_finds():
             for text in (case.meaning, case.fix, case.check):
                 Template(text).substitute(names)
         rules = [*entry.proved_by, *entry.ruled_out_by]
-        usable = list(parsed(rules, found))
+        usable = list(parse_rules(rules, found))
         assert len(usable) == len(rules), entry.id
         assert {words[0] for rule in usable for _, words in rule} <= set(KINDS), entry.id
 

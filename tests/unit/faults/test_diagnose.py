@@ -131,6 +131,15 @@ def test_the_fix_has_the_logs_names(log, words):
     assert words in text_causes(log)[0].fix
 
 
+@pytest.mark.parametrize(
+    "command",
+    ["/bin/bash -c cd / && serve", "/usr/bin/python3.12 -m a", "./start.sh", "env A=1 vllm serve"],
+)
+def test_a_command_behind_the_entry_point_is_not_blamed_on_its_flags(command):
+    (cause,) = text_causes(f"api_server.py: error: unrecognized arguments: {command} --port 80")
+    assert "--entrypoint" in cause.fix and "--port" not in cause.fix and not cause.certain
+
+
 def test_a_name_that_a_shell_would_act_on_is_not_filled_in():
     case = Case(r"named (?P<module>.*)", fix="import $module")
     assert case.names_in("named timm") == {"module": "timm"}

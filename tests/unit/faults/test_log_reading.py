@@ -13,7 +13,7 @@ import pytest
 from builder.errors import InputError
 from builder.faults.diagnosis import MAX_CAUSES, diagnose
 from builder.faults.log_reader import BLOCK_BYTES, PIECE_BYTES
-from builder.faults.phrases import Sieve
+from builder.faults.phrases import AnchorIndex
 from tests.support.logs import FAULTY
 
 pytestmark = pytest.mark.slow
@@ -166,4 +166,4 @@ def test_the_sieve_finds_exactly_what_a_search_finds():
     text = bytes(chance.choices(b"abc", k=400))
     inside = [text[at : at + size] for at in range(0, 400, 3) for size in (3, 7, 14, 15, 31)]
     anchors = inside + [bytes(chance.choices(b"abc", k=size)) for size in range(1, 40)]
-    assert Sieve(anchors).found_in(text) == {anchor for anchor in anchors if anchor in text}
+    assert AnchorIndex(anchors).found_in(text) == {anchor for anchor in anchors if anchor in text}

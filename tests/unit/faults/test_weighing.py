@@ -5,8 +5,8 @@ import pytest
 from builder.faults.diagnosis import text_causes
 from builder.faults.report import Finding
 from builder.host.facts import Device, Host
-from builder.verify.causes.scene import Scene
-from builder.verify.causes.weighing import weigh
+from builder.verify.causes.deployment import Deployment
+from builder.verify.causes.weighing import check_causes
 
 HUNG = "Watchdog caught collective operation timeout: WorkNCCL(SeqNum=1, OpType=ALLREDUCE)"
 NO_RUNTIME = "failed to discover GPU vendor from CDI"
@@ -14,7 +14,7 @@ NEEDS_CUDA = "unsatisfied condition: cuda>=12.8"
 NO_TOOLKIT = Finding("no-container-toolkit", "error", "host", "it is not installed", "Install it.")
 
 
-class HostOnly(Scene):
+class HostOnly(Deployment):
     def look_up(self, questions):
         return {}
 
@@ -43,6 +43,6 @@ def host(cards=1, driver="570.86.10", findings=()):
     ],
 )
 def test_the_host_decides(log, machine, verdict):
-    weighed = weigh(text_causes(log), HostOnly(None, None, machine))
-    verdicts = ["certain" if cause.certain else "possible" for cause in weighed.causes]
-    assert verdicts + ["dropped"] * len(weighed.dropped) == [verdict]
+    checked = check_causes(text_causes(log), HostOnly(None, None, machine))
+    verdicts = ["certain" if cause.certain else "possible" for cause in checked.causes]
+    assert verdicts + ["dropped"] * len(checked.dropped) == [verdict]

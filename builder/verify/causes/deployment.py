@@ -13,7 +13,6 @@ from typing import IO
 
 from builder import process
 from builder.agent import lookup
-from builder.agent.protocol import Json
 from builder.engine.protocol import Container, Engine, Image
 from builder.engine.service import Service
 from builder.errors import MissingError, StepFailedError
@@ -22,6 +21,7 @@ from builder.host.facts import Host
 from builder.image.agent import answer_of
 from builder.locations import SearchPath
 from builder.profiles.accelerator import CPU
+from builder.verify.causes.container import ContainerDetails
 
 Question = tuple[str, str]
 
@@ -32,13 +32,14 @@ _INSTALLED = re.compile(r"\.dist-info|\.egg-info|/var/lib/(dpkg|rpm)/")
 
 
 @dataclass(frozen=True)
-class Scene:
+class Deployment:
+    """The image, and perhaps the container and host, in which a server failed."""
+
     engine: Engine
     image: Image
     host: Host | None
     """None unless this machine can be taken for the one that ran the server."""
-    container: Json | None = None
-    """As the engine describes it."""
+    container: ContainerDetails | None = None
 
     @property
     def accelerator(self) -> str | None:
@@ -46,64 +47,64 @@ class Scene:
         return self.host.accelerator if self.host and self.host.accelerator != CPU else None
 
     def look_up(self, questions: Sequence[Question]) -> dict[Question, str | None]:
-        """Raises StepFailedError where its files cannot be seen."""
+        """Answer questions about the image's files. Raises StepFailedError if it cannot."""
         command = ["python3", "-B", "-", json.dumps(questions)]
         script = Path(lookup.__file__).read_bytes()
-        if self.container and self.container["State"]["Running"]:
-            result = Service(self.engine, self.container["Id"]).execute(command, script)
+        if self.container and self.container.state.running:
+            result = Service(self.engine, self.container.id).execute(command, script)
         else:
-            flags = self._as_container(self.container) if self.container else []
+            flags = self._flags_like(self.container) if self.container else []
             result = self.engine.run(
                 Container(self.image.id, command, stdin=script, flags=flags, timeout=_SECONDS)
             )
         answers = answer_of(result, "python3", self.image.short_id)["answers"]
         return {(kind, name): found for kind, name, found in answers}
 
-    def _as_container(self, container: Json) -> list[str]:
-        """What makes a new container of its image see what the stopped one saw."""
-        if _INSTALLED.search(self.engine.call("diff", container["Id"]).stdout):
+    def _flags_like(self, container: ContainerDetails) -> list[str]:
+        """Return the flags that give a new container the stopped one's mounts and settings."""
+        if _INSTALLED.search(self.engine.call("diff", container.id).stdout):
             message = "the container is stopped, and has other packages than its image"
             raise StepFailedError(message, "Start it.")
-        config = container["Config"]
-        flags = [f"--volumes-from={container['Id']}", f"--workdir={config['WorkingDir'] or '/'}"]
-        flags += [f"--user={config['User']}"] if config["User"] else []
-        flags += ["--read-only"] if container["HostConfig"]["ReadonlyRootfs"] else []
-        flags += [f"--tmpfs={path}" for path in container["HostConfig"].get("Tmpfs") or ()]
-        kept = (each for each in config["Env"] or () if _VARIABLES.fullmatch(each.split("=")[0]))
+        config = container.config
+        flags = [f"--volumes-from={container.id}", f"--workdir={config.working_dir or '/'}"]
+        flags += [f"--user={config.user}"] if config.user else []
+        flags += ["--read-only"] if container.host_config.readonly_rootfs else []
+        flags += [f"--tmpfs={path}" for path in container.host_config.tmpfs or ()]
+        kept = (each for each in config.env or () if _VARIABLES.fullmatch(each.split("=")[0]))
         return flags + [f"--env={variable}" for variable in kept]
 
 
-def of_image(engine: Engine, reference: str, search: SearchPath) -> Scene:
+def inspect_image(engine: Engine, reference: str, search: SearchPath) -> Deployment:
     image, host = engine.existing(reference), _local_host(engine, search)
     # An image is often examined on a desk or in CI, far from the card that it failed on.
-    return Scene(engine, image, host if host and host.accelerator != CPU else None)
+    return Deployment(engine, image, host if host and host.accelerator != CPU else None)
 
 
-def of_container(engine: Engine, name: str, search: SearchPath) -> Scene:
+def inspect_container(engine: Engine, name: str, search: SearchPath) -> Deployment:
     described = engine.call("container", "inspect", "--", name)
     if described.status:
         remedy = f"`{engine.name} ps --all` lists them; `--engine` names another engine."
         raise MissingError(f"{engine.name} has no such container", remedy, where=name)
-    container = json.loads(described.stdout)[0]
-    return Scene(
-        engine, engine.existing(container["Image"]), _local_host(engine, search), container
+    container = ContainerDetails.model_validate(json.loads(described.stdout)[0])
+    return Deployment(
+        engine, engine.existing(container.image), _local_host(engine, search), container
     )
 
 
 @contextmanager
-def container_log(engine: Engine, container: Json) -> Iterator[IO[bytes]]:
-    """Its whole output, then why it could not start or how it ended."""
+def container_log(engine: Engine, container: ContainerDetails) -> Iterator[IO[bytes]]:
+    """Yield a container's whole output, followed by why it did not start or how it ended."""
     with tempfile.TemporaryFile() as log:
 
         def keep(line: str) -> None:
             log.write(line.encode() + b"\n")
 
-        process.stream([*engine.command, "logs", container["Id"]], keep)
-        state = container["State"]
-        if state.get("Error"):
-            keep(f"Error: {state['Error']}")
-        if state.get("ExitCode"):
-            keep(f"exited with code {state['ExitCode']}" + " (OOMKilled)" * state["OOMKilled"])
+        process.stream([*engine.command, "logs", container.id], keep)
+        state = container.state
+        if state.error:
+            keep(f"Error: {state.error}")
+        if state.exit_code:
+            keep(f"exited with code {state.exit_code}" + " (OOMKilled)" * state.oom_killed)
         log.seek(0)
         yield log
 
