@@ -28,16 +28,20 @@ from builder.oci.saved_image import copy_layers
 from builder.progress import Progress
 
 
-class LeftOut(BaseModel):
+class OmittedImage(BaseModel):
+    """The image whose layers a bundle omits."""
+
     name: str
     id: Digest
     layers: Annotated[int, Field(ge=1)]
     """How many of the lowest layers are that image's."""
 
 
-class Description(Stored):
+class BundleDescription(Stored):
+    """The `bundle.json` of a bundle."""
+
     what = "a bundle"
-    remedy = "Copy the file again, or make it anew with `builder bundle`."
+    remedy = "Copy the file again, or create it again with `builder bundle`."
 
     builder: str
     id: Digest
@@ -45,7 +49,7 @@ class Description(Stored):
     platform: str
     layers: tuple[Digest, ...]
     """The checksums of the plain layers, lowest first."""
-    without: LeftOut | None = None
+    without: OmittedImage | None = None
 
     @property
     def absent(self) -> tuple[str, ...]:
@@ -59,15 +63,16 @@ class Description(Stored):
 def bundle(
     engine: Engine, name: str, out: Path, progress: Progress, *, without: str | None, compress: bool
 ) -> Report:
+    """Write an image to `out`, omitting the layers that it shares with `without`."""
     image = engine.existing(name)
     if (out.exists() and not out.is_file()) or not out.parent.is_dir():
-        remedy = "Name a plain file in a folder that exists."
+        remedy = "Name a regular file in an existing directory."
         raise InputError("a bundle cannot be written there", remedy, where=str(out))
     if without and out.exists() and os.path.isfile(without) and out.samefile(without):
         message = "the update would replace the bundle that it builds on"
-        raise InputError(message, "Give `--out` another name than `--without`.", where=str(out))
-    left_out = _left_out(engine, image, without) if without else None
-    description = Description(
+        raise InputError(message, "Give `--out` and `--without` different files.", where=str(out))
+    left_out = _find_omitted(engine, image, without) if without else None
+    description = BundleDescription(
         builder=__version__,
         id=image.id,
         tag=_tag_among(image.tags, name),
@@ -81,7 +86,7 @@ def bundle(
         for layer in image.layers
     }
     progress.step(f"Saving {name} ({image.size / 1e9:.2f} GB) to {out}")
-    with _writing(out, progress) as writer:
+    with _create_bundle(out, progress) as writer:
         writer.add(DESCRIPTION, [description.model_dump_json(indent=1).encode()])
         carried = {layer: files[layer] for layer in description.carried}
         config = copy_layers(engine, image, carried, writer)
@@ -109,30 +114,34 @@ def bundle(
 
 
 def shared_layers(ours: Sequence[str], theirs: Sequence[str]) -> int:
-    """An engine knows a layer only together with all those below it."""
+    """Count the layers that two images start with.
+
+    An engine can reuse a layer only together with all those below it.
+    """
     return sum(takewhile(bool, map(operator.eq, ours, theirs)))
 
 
 def manifest_entry(
-    description: Description, config: str, layers: Sequence[str]
+    description: BundleDescription, config: str, layers: Sequence[str]
 ) -> dict[str, object]:
+    """Return the entry of `manifest.json` that `docker load` reads."""
     tags = [description.tag] if description.tag else None
     return {"Config": config, "RepoTags": tags, "Layers": list(layers)}
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[tuple[Reader, Description]]:
-    """Nothing in the file has been checked yet."""
+def open_bundle(path: Path) -> Iterator[tuple[Reader, BundleDescription]]:
+    """Open a bundle and parse its description. Nothing in the file is checked yet."""
     if not path.is_file():
-        message = "is a folder or a pipe" if path.exists() else "there is no such file"
+        message = "is not a regular file" if path.exists() else "there is no such file"
         raise InputError(message, "Name the file that `builder bundle` wrote.", where=str(path))
     with path.open("rb") as file:
         reader = Reader(path, file)
-        yield reader, Description.parse(reader.first_document(), str(path))
+        yield reader, BundleDescription.parse(reader.first_document(), str(path))
 
 
 @contextmanager
-def _writing(out: Path, progress: Progress) -> Iterator[Writer]:
+def _create_bundle(out: Path, progress: Progress) -> Iterator[Writer]:
     file: BinaryIO
     try:
         with (
@@ -153,19 +162,19 @@ def _writing(out: Path, progress: Progress) -> Iterator[Writer]:
         ) from error
 
 
-def _left_out(engine: Engine, image: Image, without: str) -> LeftOut | None:
+def _find_omitted(engine: Engine, image: Image, without: str) -> OmittedImage | None:
     if os.path.isfile(without):
-        with opened(Path(without)) as (_, earlier):
+        with open_bundle(Path(without)) as (_, earlier):
             name, other_id, layers = earlier.tag or earlier.id, earlier.id, earlier.layers
     else:
         other = engine.existing(without)
         name, other_id, layers = without, other.id, other.layers
     shared = shared_layers(image.layers, layers)
-    return LeftOut(name=name, id=other_id, layers=shared) if shared else None
+    return OmittedImage(name=name, id=other_id, layers=shared) if shared else None
 
 
 def _tag_among(tags: Sequence[str], name: str) -> str | None:
-    """The image's name as it was given, unless that is an id or a digest."""
+    """Return the image's name as it was given, or None if that is an id or a digest."""
     repository, tag = split_tag(name)
     given = f"{repository}:{tag or 'latest'}"
     is_tag = any(known.endswith(given) or given.endswith(known) for known in tags)

@@ -17,7 +17,10 @@ _AT_ONCE = 8
 
 
 def candidates(registry: Registry, place: Repository, targets: Sequence[str]) -> list[Candidate]:
-    """Those in `place` and below it. Where none is listed, `targets` are looked for by name."""
+    """List the images in `place` and below it.
+
+    If the registry does not list its repositories, `targets` are looked for by name.
+    """
     prefix = f"{place.path}/".lstrip("/")
     listed = [path for path in registry.repositories() if path.startswith(prefix)]
     repositories = {Repository(place.host, path) for path in listed}
@@ -48,11 +51,13 @@ def candidates(registry: Registry, place: Repository, targets: Sequence[str]) ->
 
 
 def named(registry: Registry, repository: Repository, name: str) -> Candidate:
-    """The image with this tag or digest."""
+    """Return the image with this tag or digest."""
     if found := _candidate(registry, repository, name):
         return found
     remedy = "Check the name. `builder pull --registry HOST/PATH --dry-run` lists what is there."
-    raise MissingError(f"it has no {name}", remedy, where=str(repository), fault="pull-failed")
+    raise MissingError(
+        f"the repository has no {name}", remedy, where=str(repository), fault="pull-failed"
+    )
 
 
 def _candidate(registry: Registry, repository: Repository, tag: str) -> Candidate | None:

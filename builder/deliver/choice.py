@@ -17,12 +17,16 @@ from builder.oci.references import Repository
 
 @dataclass(frozen=True)
 class Reason:
+    """Why an image was passed over."""
+
     kind: str
     message: str
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """An image in the registry."""
+
     repository: Repository
     tag: str
     """The digest again, if it was asked for by that."""
@@ -50,12 +54,13 @@ class Filters:
 
 
 @dataclass(frozen=True)
-class Choice:
+class ImageChoice:
     chosen: Candidate | None
     passed_over: list[Candidate]
 
 
-def choose(candidates: Iterable[Candidate], host: Host, filters: Filters) -> Choice:
+def choose(candidates: Iterable[Candidate], host: Host, filters: Filters) -> ImageChoice:
+    """Choose the newest image that fits the host, and give each other one its reasons."""
     chosen, passed_over = None, []
     for candidate in sorted(candidates, key=_newness, reverse=True):
         summary = candidate.summary
@@ -68,11 +73,11 @@ def choose(candidates: Iterable[Candidate], host: Host, filters: Filters) -> Cho
         else:
             reasons = reasons or (Reason("older", "it would run, but the chosen one is newer"),)
             passed_over.append(replace(candidate, reasons=reasons))
-    return Choice(chosen, passed_over)
+    return ImageChoice(chosen, passed_over)
 
 
 def _newness(candidate: Candidate) -> tuple[Any, ...]:
-    """Rebuilding an old vLLM does not make it the newest."""
+    """Return a sort key by which a rebuild of an old vLLM is not the newest."""
     if (summary := candidate.summary) is None:
         return ()
     try:

@@ -34,7 +34,7 @@ CACHE_ENTRIES = {
     "simulated-card": r"[0-9a-f]{16}",
     "templates": r"__jinja2_.+\.cache",
     **dict.fromkeys(("architectures", "base-checks", "facts", "models", "sdk"), _ANSWER),
-    **dict.fromkeys(("image-stacks", "sums", "verdicts"), _ANSWER),
+    **dict.fromkeys(("gate-evidence", "home", "image-stacks", "sums", "verdicts"), _ANSWER),
 }
 
 
@@ -48,7 +48,11 @@ class Item:
 
 
 def clean(engine: Engine | None, progress: Progress, *, tagged: bool, dry_run: bool) -> Report:
-    """With `tagged`, images that have a name go too. With no engine, only the cache folder does."""
+    """Remove builder's images and caches, and report their sizes.
+
+    With `tagged`, named images are removed too. With no engine, only the cache directory is
+    cleaned.
+    """
     root = cache_dir()
     if not dry_run:
         _require_alone(root)
@@ -69,8 +73,8 @@ def _require_alone(root: Path) -> None:
     try:
         fcntl.flock(cache_lock(root), fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
-        message = "another builder is at work, and may need what would be removed"
-        raise MissingError(message, "Try again when it has ended.", where=str(root)) from None
+        message = "another builder command is running, and may need what would be removed"
+        raise MissingError(message, "Try again when it has finished.", where=str(root)) from None
 
 
 def _clean_images(engine: Engine, tagged: bool, dry_run: bool) -> Iterator[Item]:
@@ -93,7 +97,7 @@ def _clean_images(engine: Engine, tagged: bool, dry_run: bool) -> Iterator[Item]
 
 
 def _is_ours(engine: Engine, image: Image) -> bool:
-    """Labels alone prove nothing, since an image built on one of ours has them too."""
+    """Return whether builder made this image. One built on ours has the same labels."""
     if label(image, "inputs") and is_as_built(engine, image):
         return True
     if label(image, "sealed"):
@@ -104,7 +108,7 @@ def _is_ours(engine: Engine, image: Image) -> bool:
 
 
 def _remove(engine: Engine, references: Sequence[str]) -> str | None:
-    """The engine's reason, if it refuses. Nothing is forced."""
+    """Remove images without force. Returns the engine's reason if it refuses."""
     try:
         for reference in references:
             engine.remove(reference)

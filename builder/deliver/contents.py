@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from builder.addresses import MASK, without_secrets
 from builder.agent.guard import seal
-from builder.agent.guard.server import is_secret
+from builder.agent.guard.secrets import is_secret
 from builder.engine.protocol import Engine, Image
 from builder.errors import InputError, StepFailedError
 from builder.formats.stored import json_object
@@ -45,17 +45,22 @@ Contents = Mapping[str, Mapping[str, Value]]
 
 
 def describe_lock(lock: Lock) -> Contents:
-    """Return the base and the packages that a lock pins."""
+    """Return the base, the packages and the SDK that a lock pins."""
     packages = {name: Value(version) for name, version in lock.from_base.items()}
     packages |= {name: Value(pin.version, set(pin.sha256)) for name, pin in lock.packages.items()}
     for source, pin in (lock.source_packages or {}).items():
         packages[source] = Value((pin.commit or pin.sha256 or "")[:12], pin)
-    return {"base": _describe_base(lock.base.model_dump(), lock.python), "packages": packages}
+    sdk = {}
+    if lock.build_sdk:
+        checksum = lock.build_sdk.sha256 or lock.build_sdk.files
+        sdk[lock.build_sdk.package] = Value(checksum[:12], lock.build_sdk)
+    base = _describe_base(lock.base.model_dump(), lock.python)
+    return {"base": base, "packages": packages, "sdk": sdk}
 
 
 def describe_whole_lock(lock: Lock) -> Contents:
     """Return the same, and a section with every other key of the lock."""
-    shown = {"base", "python", "packages", "from_base", "source_packages"}
+    shown = {"base", "python", "packages", "from_base", "source_packages", "build_sdk"}
     return {**describe_lock(lock), "lock": _flatten(lock.model_dump(mode="json", exclude=shown))}
 
 

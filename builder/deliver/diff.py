@@ -42,16 +42,18 @@ IMAGE_SECTIONS = (
 )
 _SETTING = re.compile(r"(ARG|CMD|ENTRYPOINT|ENV|EXPOSE|LABEL|USER|SHELL|VOLUME|STOPSIGNAL) ")
 
-in_lock = describe_lock
-
 
 @dataclass(frozen=True)
-class Change:
+class Difference:
     section: str
     name: str
     old: str | None
     new: str | None
     """Equal to `old` where only the content differs."""
+
+
+Change = Difference
+in_lock = describe_lock
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class DiffResult:
     new: str
     same: bool
     """The two are known to have the same content. Without changes, that may still be unknown."""
-    changes: list[Change]
+    changes: list[Difference]
     not_compared: list[str]
     transfer: Transfer | None = None
 
@@ -88,7 +90,7 @@ def diff(old: str, new: str, find_engine: Callable[[], Engine], progress: Progre
     return DiffResult(old, new, same, found, _missing_sections(before, after))
 
 
-def changes(before: Contents, after: Contents) -> list[Change]:
+def changes(before: Contents, after: Contents) -> list[Difference]:
     """Return the differences in each section that both sides have."""
     found = []
     for section in (name for name in (*IMAGE_SECTIONS, "lock") if name in before and name in after):
@@ -96,7 +98,7 @@ def changes(before: Contents, after: Contents) -> list[Change]:
             old, new = before[section].get(name), after[section].get(name)
             if old != new:
                 texts = old.text if old else None, new.text if new else None
-                found.append(Change(section, name, *texts))
+                found.append(Difference(section, name, *texts))
     return found
 
 

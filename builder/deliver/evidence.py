@@ -62,6 +62,7 @@ class Evidence:
 
 
 def gather(image: Image, receipt: Receipt, report: Report, sbom: Json) -> Evidence:
+    """Collect the summary and the three files that are attached to a pushed image."""
     recipe = receipt.read_recipe()
     # The gate measures the oldest driver too, which a recipe that changes vLLM may not restate.
     drivers = [recipe.host.driver, report.fields.get("oldest_driver")]
@@ -85,6 +86,7 @@ def gather(image: Image, receipt: Receipt, report: Report, sbom: Json) -> Eviden
 
 
 def attach(registry: Registry, repository: Repository, image: Manifest, evidence: Evidence) -> None:
+    """Upload the evidence as an artifact that refers to `image`."""
     layers = [
         registry.put_blob(repository, _MEDIA_TYPES[name], content) | {"annotations": {_TITLE: name}}
         for name, content in evidence.files.items()
@@ -104,12 +106,13 @@ def attach(registry: Registry, repository: Repository, image: Manifest, evidence
 
 
 def attached(registry: Registry, repository: Repository, digest: str) -> Json | None:
-    """The descriptor of an image's evidence."""
+    """Return the descriptor of an image's evidence, if it has any."""
     referrers = registry.referrers(repository, digest)
     return next((entry for entry in referrers if annotation(entry, SUMMARY_ANNOTATION)), None)
 
 
 def files_of(registry: Registry, repository: Repository, descriptor: Json) -> dict[str, bytes]:
+    """Download the files of the evidence with this descriptor."""
     artifact = registry.manifest(repository, descriptor["digest"])
     layers = descriptors(artifact.document, "layers") if artifact else []
     named = {annotation(layer, _TITLE): layer["digest"] for layer in layers}

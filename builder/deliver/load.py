@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from builder import process
-from builder.deliver.bundle import Description, manifest_entry, opened, shared_layers
+from builder.deliver.bundle import BundleDescription, manifest_entry, open_bundle, shared_layers
 from builder.engine.detect import find_engine
 from builder.engine.protocol import Engine, Image
 from builder.errors import MissingError
@@ -18,40 +18,43 @@ from builder.oci.saved_image import copy_layers
 
 
 def check(path: Path, on_step: Callable[[str], None]) -> Report:
-    """Needs no engine, so a copy can be checked before it travels."""
-    with opened(path) as (reader, description):
-        config_id = _checked(reader, description, on_step)
+    """Check a bundle without an engine."""
+    with open_bundle(path) as (reader, description):
+        config_id = _check_contents(reader, description, on_step)
     return _report(description, config_id)
 
 
 def load(path: Path, engine_name: str | None, on_step: Callable[[str], None]) -> Report:
-    with opened(path) as (reader, description):
+    """Check a bundle, load its image unless the engine has it, and tag it."""
+    with open_bundle(path) as (reader, description):
         engine = find_engine(engine_name)
-        config_id = _checked(reader, description, on_step)
+        config_id = _check_contents(reader, description, on_step)
         image = engine.inspect(config_id)
         if image is None:
-            base = _base(engine, description, path)
+            base = _find_base(engine, description, path)
             _require_room(engine, reader, description, path)
             on_step(f"Loading into {engine.name}")
             if base and not engine.loads_onto_own_layers():
                 _load_completed(engine, reader, description, base)
             else:
                 engine.load(path)
-            image = _loaded(engine, description, config_id)
+            image = _find_loaded(engine, description, config_id)
     if description.tag:
         engine.tag(image.id, description.tag)
     return _report(description, image.id)
 
 
-def _report(description: Description, image_id: str) -> Report:
+def _report(description: BundleDescription, image_id: str) -> Report:
     without = description.without.model_dump() if description.without else None
     image = description.tag or image_id
     fields = {"image": image, "id": image_id, "platform": description.platform, "without": without}
     return Report(fields=fields)
 
 
-def _checked(reader: Reader, description: Description, on_step: Callable[[str], None]) -> str:
-    """Checks that the engine will see just the image that is described. Returns its id."""
+def _check_contents(
+    reader: Reader, description: BundleDescription, on_step: Callable[[str], None]
+) -> str:
+    """Check that the engine will see exactly the image that is described. Returns its id."""
     on_step("Checking the bundle")
     reader.check()
     try:
@@ -75,8 +78,8 @@ def _checked(reader: Reader, description: Description, on_step: Callable[[str], 
     return f"sha256:{reader.members[config].sha256}"
 
 
-def _base(engine: Engine, description: Description, path: Path) -> Image | None:
-    """Any local image that starts with the layers left out, whatever it is called here."""
+def _find_base(engine: Engine, description: BundleDescription, path: Path) -> Image | None:
+    """Find a local image, of any name, that starts with the omitted layers."""
     if (without := description.without) is None:
         return None
     absent = description.absent
@@ -86,19 +89,21 @@ def _base(engine: Engine, description: Description, path: Path) -> Image | None:
     raise MissingError(
         f"it leaves out the layers of {without.name} (id {without.id[7:19]}), "
         f"and {engine.name} has no image with them",
-        "Load or pull that very image first, or make the bundle again without `--without`.",
+        "Load or pull that exact image first, or make the bundle again without `--without`.",
         where=str(path),
         fault="base-missing",
     )
 
 
 def _images(engine: Engine, *likely: str | None) -> Iterator[Image]:
-    """The likely ones first, since listing all takes seconds."""
+    """Yield the engine's images, the likely ones first, since listing all takes seconds."""
     yield from filter(None, map(engine.inspect, filter(None, likely)))
     yield from engine.images()
 
 
-def _require_room(engine: Engine, reader: Reader, description: Description, path: Path) -> None:
+def _require_room(
+    engine: Engine, reader: Reader, description: BundleDescription, path: Path
+) -> None:
     # The engine unpacks the archive in its store, and then each new layer from that copy.
     members = reader.members.values()
     needed = sum(member.size + member.plain_size for member in members)
@@ -117,8 +122,10 @@ def _require_room(engine: Engine, reader: Reader, description: Description, path
         )
 
 
-def _load_completed(engine: Engine, reader: Reader, description: Description, base: Image) -> None:
-    """Fills the empty files from the base, for an engine that would store them as layers."""
+def _load_completed(
+    engine: Engine, reader: Reader, description: BundleDescription, base: Image
+) -> None:
+    """Load an update with its omitted layers filled in from the base."""
     absent = set(description.absent) - description.carried
     names = {layer: f"{layer.removeprefix('sha256:')}.tar" for layer in absent}
     with process.scratch_folder(cache_dir("bundles")) as scratch:
@@ -132,7 +139,7 @@ def _load_completed(engine: Engine, reader: Reader, description: Description, ba
         engine.load(whole)
 
 
-def _loaded(engine: Engine, description: Description, config_id: str) -> Image:
+def _find_loaded(engine: Engine, description: BundleDescription, config_id: str) -> Image:
     # With containerd's image store, Docker has ids of its own.
     for image in _images(engine, config_id, description.tag):
         if image.layers == description.layers:

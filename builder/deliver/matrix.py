@@ -16,7 +16,9 @@ from builder.recipe.targets import Target
 
 
 @dataclass(frozen=True)
-class Job:
+class MatrixJob:
+    """The CI job that builds one target."""
+
     target: str
     """What `--target` takes."""
     name: str
@@ -26,19 +28,19 @@ class Job:
     disk_gb: float
 
     @classmethod
-    def of(cls, given: str, target: Target) -> Job:
+    def of(cls, given: str, target: Target) -> MatrixJob:
         recipe = target.recipe
         disk = float(recipe.host.build_disk_gb)
         return cls(given, target.slug, recipe.accelerator.kind, recipe.platform, disk)
 
 
-def github(jobs: Sequence[Job]) -> str:
-    """A value for `strategy.matrix`, on one line as GITHUB_OUTPUT needs it."""
+def github(jobs: Sequence[MatrixJob]) -> str:
+    """Format a value for `strategy.matrix`, on one line as GITHUB_OUTPUT needs it."""
     return json.dumps({"include": [asdict(job) for job in jobs]}, separators=(",", ":"))
 
 
-def gitlab(jobs: Sequence[Job], template: str | None, make_flags: Sequence[str] = ()) -> str:
-    """A child pipeline whose jobs extend `.make`, which `template` defines if there is one."""
+def gitlab(jobs: Sequence[MatrixJob], template: str | None, make_flags: Sequence[str] = ()) -> str:
+    """Format a child pipeline whose jobs extend `.make`, which `template` may define."""
     # Without a rule, a merge request's child pipeline would have no jobs.
     pipeline: dict[str, Any] = {"workflow": {"rules": [{"when": "always"}]}}
     if template:
@@ -60,8 +62,8 @@ def gitlab(jobs: Sequence[Job], template: str | None, make_flags: Sequence[str] 
     return yaml.safe_dump(pipeline, sort_keys=False).rstrip("\n")
 
 
-def bake(jobs: Sequence[Job], contexts: Path) -> str:
-    """Each target's context is what `builder render` writes to `contexts/NAME`."""
+def bake(jobs: Sequence[MatrixJob], contexts: Path) -> str:
+    """Format a bake file for the contexts that `builder render` writes to `contexts/NAME`."""
     targets = {
         job.name: {
             # Bake reads JSON strings as HCL templates.

@@ -25,7 +25,7 @@ class Changes:
     tracked: frozenset[Path]
 
     def reason_for(self, target: Target, watched: Sequence[Path] = ()) -> str | None:
-        """Why the target must be built again, if it must."""
+        """Return why the target must be built again, or None if it is unchanged."""
         inputs = {form for path in (*_inputs(target), *watched) for form in _forms(path)}
         above = {parent for path in inputs for parent in path.parents}
         for path in self.changed:
@@ -39,12 +39,12 @@ class Changes:
 
 
 def names_no_commit(revision: str) -> bool:
-    """What GitHub and GitLab give as the commit before a new branch or a scheduled run."""
+    """Return whether this is the placeholder that CI systems give for no earlier commit."""
     return not revision or revision in ("0" * 40, "0" * 64)
 
 
 def changes_since(revision: str) -> Changes:
-    """Between that commit and the working tree of the repository that we are in."""
+    """List the changes between a commit and the current repository's working tree."""
     top = _git(Path(), "rev-parse", "--show-toplevel")
     root = Path(os.fsdecode(top.removesuffix(b"\n"))).resolve()
     verify = ["git", "rev-parse", "--verify", "--quiet", "--end-of-options"]
@@ -71,7 +71,7 @@ def _git(folder: Path, *arguments: str) -> bytes:
     if result.status:
         reason = result.stderr.strip().partition("\n")[0]
         remedy = "Run it inside the git repository that holds your recipes."
-        raise InputError(f"git says: {reason}", remedy, where="--changed-since")
+        raise InputError(f"git failed: {reason}", remedy, where="--changed-since")
     return result.raw_stdout
 
 
@@ -80,7 +80,11 @@ def _forms(path: Path) -> set[Path]:
 
 
 def _inputs(target: Target) -> Iterator[Path]:
-    """Also the places that would hide an input, since a file there may just have been deleted."""
+    """Yield the paths that a target's build reads.
+
+    This includes the places where a file would override an input, since one may just have been
+    deleted there.
+    """
     recipe, search = target.recipe, target.search
     # A search path leaves out a folder that is gone.
     roots = {
@@ -115,7 +119,7 @@ def _inputs(target: Target) -> Iterator[Path]:
 
 
 def _profiles(target: Target) -> Iterator[str]:
-    """Any server or card may be the one that a build chooses, so their whole folders count."""
+    """Yield the profiles that a build may read, which include every server and card."""
     accelerator = target.recipe.accelerator
     for suffix in (".yaml", ".yml"):
         yield f"accelerators/{accelerator.kind}{suffix}"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from builder.deliver import catalogue, evidence
-from builder.deliver.choice import Candidate, Choice, Filters, choose
+from builder.deliver.choice import Candidate, Filters, ImageChoice, choose
 from builder.deliver.signing import Cosign
 from builder.engine.protocol import Engine, Image
 from builder.errors import CheckFailedError, MissingError
@@ -44,28 +44,28 @@ def pull(
     on_step: Callable[[str], None],
     on_note: Callable[[str], None],
 ) -> Report:
-    """Only a dry run can do without an engine."""
+    """Choose the image that fits `host`, check it and pull it. A dry run needs no engine."""
     cosign = Cosign(options.key) if options.key else None
     registry = Registry(options.registry, engine, insecure=options.insecure)
     on_step(f"Reading {options.registry}")
-    listed = retrying(lambda: _listed(registry, options), on_note)
+    listed = retrying(lambda: _list_candidates(registry, options), on_note)
     choice = choose(listed, host, options.filters)
-    # These stop a container, but the right image is the same once they are mended.
+    # These stop a container, but the right image is the same once they are fixed.
     obstacles = [replace(f, severity="warning") for f in host.findings if f.severity == "error"]
     fields: dict[str, Any] = {
         "image": None,
         "previous": None,
-        "chosen": _described(choice.chosen) if choice.chosen else None,
-        "passed_over": list(map(_described, choice.passed_over)),
+        "chosen": _format_candidate(choice.chosen) if choice.chosen else None,
+        "passed_over": list(map(_format_candidate, choice.passed_over)),
     }
     if (chosen := choice.chosen) is None:
-        return Report((), (_refusal(choice, options), *obstacles), fields)
+        return Report((), (_explain_no_choice(choice, options), *obstacles), fields)
 
     if cosign and not retrying(
         lambda: cosign.has_signed(chosen.pinned, registry.connection), on_note
     ):
         raise CheckFailedError(
-            f"it has no signature that {options.key} accepts, so it was not pulled",
+            f"the image has no signature that {options.key} accepts, so it was not pulled",
             "Check the key. If you trust the image, sign it with `builder push IMAGE --key KEY`.",
             where=chosen.name,
             fault="not-signed",
@@ -92,7 +92,7 @@ def pull(
 
 
 def roll_back(engine: Engine, name: str) -> Report:
-    """Swaps the tag with that of the image that it named before, so a second call undoes it."""
+    """Swap a tag with that of the image that it named before. A second call undoes it."""
     earlier = engine.inspect(_previous(name))
     if earlier is None:
         remedy = "Only a tag that `builder pull` has moved can be rolled back. Pull by digest."
@@ -101,7 +101,7 @@ def roll_back(engine: Engine, name: str) -> Report:
     return Report(fields={"image": name, "id": earlier.id, "previous": previous})
 
 
-def _listed(registry: Registry, options: PullOptions) -> list[Candidate]:
+def _list_candidates(registry: Registry, options: PullOptions) -> list[Candidate]:
     filters = options.filters
     if filters.name:
         return [catalogue.named(registry, options.registry, filters.name)]
@@ -110,7 +110,7 @@ def _listed(registry: Registry, options: PullOptions) -> list[Candidate]:
 
 
 def _move_tag(engine: Engine, name: str, image: Image) -> bool:
-    """Whether another image had the tag, and is kept."""
+    """Tag an image. Returns whether another image had the tag, and was kept as the previous."""
     replaced = engine.inspect(name)
     is_kept = replaced is not None and replaced.id != image.id
     if replaced and is_kept:
@@ -125,20 +125,20 @@ def _previous(name: str) -> str:
 
 
 def _require_as_described(image: Image, chosen: Candidate) -> None:
-    """A signature covers the image and its labels, but not the summary that it was chosen by."""
+    """Check the image against the summary, which no signature covers."""
     summary = chosen.summary
     assert summary is not None
     labelled = (label(image, "target"), label(image, "inputs"), bool(label(image, "stand-in")))
     if labelled != (summary.target, summary.inputs, summary.stand_in):
         raise CheckFailedError(
-            "the image is not what the registry describes it as, so it got no tag",
+            "the image does not match the registry's description of it, so it was not tagged",
             "Find out who wrote to that repository, delete the entry, and push the image again.",
             where=chosen.pinned,
             fault="not-verified",
         )
 
 
-def _described(candidate: Candidate) -> dict[str, Any]:
+def _format_candidate(candidate: Candidate) -> dict[str, Any]:
     summary = (
         candidate.summary.model_dump(mode="json", exclude={"format"}) if candidate.summary else {}
     )
@@ -146,7 +146,7 @@ def _described(candidate: Candidate) -> dict[str, Any]:
     return {"image": candidate.name, "digest": candidate.digest, **summary, "reasons": reasons}
 
 
-def _refusal(choice: Choice, options: PullOptions) -> Finding:
+def _explain_no_choice(choice: ImageChoice, options: PullOptions) -> Finding:
     where = str(options.registry)
     if not choice.passed_over:
         message = "it holds no image that `builder push` put there"
@@ -163,7 +163,7 @@ def _refusal(choice: Choice, options: PullOptions) -> Finding:
         fix = "Upgrade the host's driver, or build and push a target that accepts this one."
         return Finding("driver-too-old", "error", where, message, fix)
     fix = "Build and push a target for this host; `builder detect` and `builder list` show which."
-    fix = "To take it for a test, pass `--allow-stand-in`." if kinds == ["stand-in"] else fix
+    fix = "To pull it for a test, pass `--allow-stand-in`." if kinds == ["stand-in"] else fix
     return Finding("no-image-fits", "error", where, message, fix)
 
 

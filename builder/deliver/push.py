@@ -132,7 +132,7 @@ def push(
 
 def _not_ours(name: str) -> CheckFailedError:
     return CheckFailedError(
-        "it has no receipt, so `builder make` did not build and verify it",
+        "the image has no receipt, so `builder make` did not build and verify it",
         "Use it as a recipe's base and push the result, or push it with the engine itself.",
         where=name,
         fault="not-verified",

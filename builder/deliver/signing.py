@@ -31,11 +31,11 @@ class Cosign:
         self._public: str | None = None
 
     def unlock(self) -> None:
-        """Proves that the key can sign, before any work that would depend on it."""
+        """Check that the key can sign, before any work that would depend on it."""
         result = process.run(["cosign", "public-key", f"--key={self._key}"])
         if result.status:
             raise InputError(
-                f"cosign cannot sign with it: {last_line(result.stderr)}",
+                f"cosign cannot sign with this key: {last_line(result.stderr)}",
                 "Give the private key, and its password in COSIGN_PASSWORD.",
                 where=self._key,
             )
@@ -64,7 +64,7 @@ def _run(arguments: list[str], reference: str, connection: Connection) -> proces
     source = connection.login.source if connection.login else ""
     if not os.path.isfile(source):
         return process.run(command)
-    # cosign misses Podman's logins when Docker has a file too, and always misses root's.
+    # cosign misses Podman's credentials when Docker has a file too, and always misses root's.
     with process.scratch_folder() as scratch:
         (scratch / "config.json").symlink_to(os.path.abspath(source))
         return process.run(command, env={"DOCKER_CONFIG": str(scratch)})

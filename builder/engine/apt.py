@@ -9,7 +9,7 @@ from builder import process
 
 
 def apt_settings(names: Sequence[str]) -> str:
-    """What this machine's apt has for these names below `Acquire`, in apt.conf's syntax."""
+    """Return this machine's settings for these names below `Acquire`, in apt.conf's syntax."""
     if not shutil.which("apt-config"):
         return ""
     keys = [f"Acquire::{name}" for name in names]

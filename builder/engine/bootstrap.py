@@ -15,7 +15,7 @@ from pathlib import Path
 from platform import machine
 
 from builder import process
-from builder.addresses import secrets_in, with_encoded_logins, without_secrets
+from builder.addresses import private_parts, with_encoded_logins, without_paths, without_secrets
 from builder.engine import failures
 from builder.engine.apt import apt_settings
 from builder.engine.build_log import TAIL_LINES
@@ -28,7 +28,7 @@ _FORMAT = 2
 _MACHINES = {"x86_64": "amd64", "aarch64": "arm64"}
 # With a fixed time, two machines make the same archive, and so can share a registry cache.
 _SAME_BYTES = {"SOURCE_DATE_EPOCH": "1700000000"}
-# This machine's proxy and patience, which mmdebstrap would ignore.
+# This machine's proxy, timeouts and retries, which mmdebstrap would ignore.
 _APT_SETTINGS = ("Retries", "http::Timeout", "https::Timeout", "http::Proxy", "https::Proxy")
 _ROLLING_SUITES = ("sid", "unstable")
 _NATIVE = (
@@ -83,7 +83,11 @@ def debian_rootfs(
     options = [*(_NATIVE if is_native else _FOREIGN), f"--architectures={architecture}"]
     options += [f"--include={package}" for package in packages]
     sources = mirror_sources(suite)
-    key = hashlib.sha256(repr((_FORMAT, options, without_secrets(sources))).encode()).hexdigest()
+    inputs = [_FORMAT, options, without_secrets(sources)]
+    # An archive that 0.1.0 cached may hold a token from the mirror's path, so it must not match.
+    if without_paths(sources) != without_secrets(sources):
+        inputs.append(without_paths(sources))
+    key = hashlib.sha256(repr(tuple(inputs)).encode()).hexdigest()
     rootfs = cache_dir("rootfs") / f"debian-{suite}-{architecture}-{key[:12]}.tar"
     if refresh or not rootfs.exists():
         from filelock import FileLock
@@ -96,7 +100,7 @@ def debian_rootfs(
 
 
 def mirror_sources(suite: str) -> str:
-    """A sources.list for the user's mirror, with any login in it; empty for the default one."""
+    """Return a sources.list for the user's mirror, with credentials; empty for the default."""
     mirror = _mirror("BUILDER_DEBIAN_MIRROR")
     if not mirror:
         return ""
@@ -114,9 +118,9 @@ def scrub(raw: Path, clean: Path, sources: str) -> None:
         for member in source:
             if not any(fnmatchcase(posixpath.normpath(member.name), each) for each in left_out):
                 target.addfile(member, source.extractfile(member) if member.isfile() else None)
-        # mmdebstrap keeps a list that it is given in sources.list.d, logins and all.
-        if text := without_secrets(sources).encode():
-            add_to_tar(target, f"./{_SOURCES}", text)
+        # mmdebstrap keeps a list that it is given in sources.list.d, with any credentials.
+        if sources:
+            add_to_tar(target, f"./{_SOURCES}", without_paths(sources).encode())
 
 
 def _mirror(variable: str) -> str:
@@ -134,7 +138,7 @@ def _bootstrap(
 ) -> None:
     if not shutil.which("mmdebstrap"):
         raise MissingError(
-            "mmdebstrap is not installed, and it makes the Debian base",
+            "mmdebstrap is needed to bootstrap the Debian base, and is not installed",
             "Install it (`apt-get install mmdebstrap debian-archive-keyring`), "
             "or name a base image with `--base`.",
         )
@@ -147,14 +151,14 @@ def _bootstrap(
 
     try:
         with process.scratch_folder() as scratch:
-            # Logins go in files, since a command line is open to every user of the machine.
+            # Credentials go in files, since a command line is open to every user of the machine.
             raw, settings, listing = (scratch / name for name in ("raw.tar", "apt", "mirror.list"))
             settings.write_text(apt_settings(_APT_SETTINGS))
             command: list[str | Path] = ["mmdebstrap", *options, f"--aptopt={settings}", suite, raw]
             if sources:
                 listing.write_text(sources)
                 command.append(listing)
-            if process.stream(command, on_line, env=_SAME_BYTES, hidden=secrets_in(sources)):
+            if process.stream(command, on_line, env=_SAME_BYTES, hidden=private_parts(sources)):
                 raise _failure(suite, tail)
             with replacing(rootfs) as partial:
                 scrub(raw, partial, sources)
@@ -162,7 +166,7 @@ def _bootstrap(
         raise_if_disk_full(error)
         raise MissingError(
             f"cannot write {rootfs}: {error.strerror}",
-            "Set BUILDER_CACHE to another folder.",
+            "Set BUILDER_CACHE to another directory.",
         ) from error
 
 
@@ -171,12 +175,12 @@ def _failure(suite: str, tail: Sequence[str]) -> BuilderError:
     if failures.is_disk_full(said):
         return MissingError(
             f"the disk filled up while bootstrapping Debian {suite}",
-            "Free 1 GB in the temporary folder, or set TMPDIR to another.",
+            "Free 1 GB in the temporary directory, or set TMPDIR to another.",
             fault="disk-full",
         )
     if "unable to pick chroot mode" in said:
         return MissingError(
-            "mmdebstrap has neither root, a user namespace nor fakechroot to make Debian with",
+            "mmdebstrap needs root, a user namespace or fakechroot, and has none of them",
             "Install the last two (`apt-get install uidmap fakechroot fakeroot`), "
             "or name a base image with `--base`.",
             fault="bootstrap-failed",

@@ -15,7 +15,7 @@ _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 def plain(line: str) -> str:
-    """A line without colours, and only the last state of a progress bar."""
+    """Remove colours from a line, and keep only the last state of a progress bar."""
     return _COLOURS.sub("", line).rstrip("\r").rpartition("\r")[2]
 
 
@@ -97,7 +97,7 @@ class BuildKitLog:
         return self._failed or self._outside
 
     def _end(self, step: Step) -> None:
-        """A step that still runs beside it is told again, or the ended one would stay on show."""
+        """End a step, and announce again one that still runs beside it."""
         was_shown = bool(self._running) and self._running[-1] is step
         self._running = [other for other in self._running if other is not step]
         if was_shown and self._running:

@@ -38,8 +38,8 @@ class Buildx(Docker):
 
     def _build_lost(self) -> MissingError | None:
         assert self.builder
-        reason = _trouble(_inspect(self.command[0], self.builder))
-        return self._lost() or (_silent(self.builder, reason) if reason else None)
+        reason = _find_problem(_inspect(self.command[0], self.builder))
+        return self._lost() or (_unreachable(self.builder, reason) if reason else None)
 
 
 def connect(builder: str) -> Docker:
@@ -53,10 +53,10 @@ def connect(builder: str) -> Docker:
     client, versions = found
     described = _inspect(client, builder, "--bootstrap", timeout=_START_SECONDS)
     if re.search(r"no builder .* found", described.stderr):
-        remedy = "Choose one from `docker buildx ls`, or make it with `docker buildx create`."
+        remedy = "Choose one from `docker buildx ls`, or create it with `docker buildx create`."
         raise InputError(f"there is no builder {builder!r}", remedy, where="--builder")
-    if reason := _trouble(described):
-        raise _silent(builder, reason)
+    if reason := _find_problem(described):
+        raise _unreachable(builder, reason)
     if re.search(r"^Driver:\s+docker$", described.stdout, re.MULTILINE):
         if builder != process.run([client, "context", "show"]).stdout.strip():
             remedy = f"Set DOCKER_CONTEXT={builder} instead."
@@ -71,7 +71,7 @@ def _inspect(
     return process.run([client, "buildx", "inspect", *flags, "--", builder], timeout=timeout)
 
 
-def _trouble(described: process.Result) -> str | None:
+def _find_problem(described: process.Result) -> str | None:
     if described.status:
         return failures.last_line(described.stderr)
     if re.search(r"^Status:\s+running$", described.stdout, re.MULTILINE):
@@ -80,9 +80,9 @@ def _trouble(described: process.Result) -> str | None:
     return said[1] if said else "none of its nodes is running"
 
 
-def _silent(builder: str, reason: str) -> MissingError:
+def _unreachable(builder: str, reason: str) -> MissingError:
     return MissingError(
         f"the builder {builder} does not answer: {reason}",
-        f"Mend what `docker buildx inspect --bootstrap {builder}` reports, and repeat the command.",
+        f"Fix the error that `docker buildx inspect --bootstrap {builder}` reports, and try again.",
         fault="no-engine",
     )

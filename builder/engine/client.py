@@ -28,7 +28,7 @@ _NO_FILE = ("no such file", "could not find the file", "no such container:path",
 _ENGINE_FAILED = 125
 
 
-class Client(ABC):
+class EngineClient(ABC):
     """An engine driven through its own client, so that the user's settings for it all apply."""
 
     name: str
@@ -45,7 +45,7 @@ class Client(ABC):
 
     @abstractmethod
     def _build_flags(self, build: Build, scratch: Path) -> list[str]:
-        """`scratch` is a folder that lasts as long as the build."""
+        """Return the engine's own build flags. `scratch` lasts as long as the build."""
 
     @abstractmethod
     def _build_log(self, on_step: Callable[[str], None]) -> BuildLog: ...
@@ -55,7 +55,7 @@ class Client(ABC):
 
     @abstractmethod
     def _store(self) -> Path | None:
-        """The folder of the engine's images, if it is on this machine."""
+        """Return the directory of the engine's images, if it is on this machine."""
 
     @abstractmethod
     def _has_selinux(self) -> bool: ...
@@ -337,7 +337,7 @@ class Client(ABC):
                 "Write an image as [HOST/]NAME[:TAG][@DIGEST], with NAME in lower case.",
             )
         absent = any(sign in said.lower() for sign in _NO_IMAGE)
-        remedy = "Build, pull or load the image first." if absent else "Mend that, and try again."
+        remedy = "Build, pull or load the image first." if absent else "Fix that, and try again."
         failed = MissingError(f"{self.name} failed while {doing}: {reason}", remedy)
         return self._lost() or otherwise or failed
 

@@ -13,7 +13,7 @@ _ENGINES: dict[str, Callable[[], Engine]] = {"docker": docker.connect, "podman":
 
 
 def find_engine(name: str | None = None, *, builder: str | None = None) -> Engine:
-    """The named engine, else that of BUILDER_ENGINE, else the first that answers.
+    """Connect to the named engine, else that of BUILDER_ENGINE, else the first that answers.
 
     `builder` names a buildx builder, which then does the engine's builds.
     """

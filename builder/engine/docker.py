@@ -17,7 +17,7 @@ from typing import Any
 from builder import process
 from builder.engine import failures, stages
 from builder.engine.build_log import CACHE_EXPORT, BuildKitLog, BuildLog, SequentialLog
-from builder.engine.client import ANSWER_SECONDS, Client
+from builder.engine.client import ANSWER_SECONDS, EngineClient
 from builder.engine.protocol import STAGE_TAG_PREFIX, Build, Cache, Image
 from builder.engine.relabel import relabel
 from builder.errors import MissingError
@@ -30,7 +30,7 @@ _METADATA = "metadata.json"
 _CONTAINERD_SOCKET = Path("/run/containerd/containerd.sock")
 
 
-class Docker(Client):
+class Docker(EngineClient):
     name = "docker"
     _listing_flags = ("--all",)  # From 29 on, the client hides untagged images without it.
     _copy_flags = ("--follow-link",)
@@ -183,7 +183,7 @@ class Docker(Client):
         return flags
 
     def _push_stage(self, build: Build, stage: str | None, repository: str, tag: str) -> None:
-        """The inline cache. It is built apart, from cached steps, as it changes an image's id."""
+        """Push one stage with an inline cache. It is built apart, as that changes an image's id."""
         from filelock import FileLock
 
         again = replace(build, no_cache=False, cache=Cache(build.cache.sources))
@@ -232,7 +232,7 @@ class Docker(Client):
 
 
 def connect(*, buildkit: bool | None = None) -> Docker:
-    """The engine that DOCKER_HOST or the context names, through the best client on PATH."""
+    """Connect to the engine that DOCKER_HOST or the context names, by the best client on PATH."""
     if buildkit is None:
         buildkit = os.environ.get("DOCKER_BUILDKIT", "").lower() not in ("0", "f", "false")
     classic = None
@@ -245,7 +245,7 @@ def connect(*, buildkit: bool | None = None) -> Docker:
 
 
 def answering_clients() -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each client on PATH that reaches the engine, with both versions. Raises if none does."""
+    """Yield each client on PATH that reaches the engine. Raises if none does."""
     refusals, answered = [], False
     for client in _clients():
         result = process.run([client, "version", "--format", "{{json .}}"], timeout=ANSWER_SECONDS)
@@ -271,7 +271,7 @@ def _is_from_scratch(build: Build) -> bool:
 
 
 def _cached_stages(build: Build) -> dict[str, str | None]:
-    """The stages that an inline cache needs, by their tags. None is the last one."""
+    """Return the stages that an inline cache needs, by their tags. None is the last one."""
     names = [stage.name for stage in stages.read_stages(build)[:-1] if stage.runs]
     tags = {f"{STAGE_TAG_PREFIX}stage-{name}": name for name in names}
     return {**tags, f"{STAGE_TAG_PREFIX}image": None}
@@ -286,7 +286,7 @@ def _clients() -> list[str]:
 
 
 def _versions(result: process.Result) -> dict[str, Any] | None:
-    """None unless a Docker daemon answered. Podman's `docker` command names no such server."""
+    """Return both versions if a Docker daemon answered, and not Podman's `docker` command."""
     try:
         versions: dict[str, Any] = json.loads(result.stdout)
         return versions if result.status == 0 and versions["Server"]["Arch"] else None
@@ -309,7 +309,7 @@ def _unreachable(reason: str | None) -> MissingError:
     if reason is None:
         message, remedy = "docker is not installed", "Install Docker."
     elif "permission denied" in reason.lower():
-        message = f"you may not use Docker's socket: {reason}"
+        message = f"you have no permission to use Docker's socket: {reason}"
         remedy = "Run `sudo usermod -aG docker $USER` and log in again."
     else:
         message = f"docker does not answer: {reason}"

@@ -14,7 +14,7 @@ _ASIDE = re.compile(r"--help|error waiting for container: context canceled")
 
 
 def last_line(text: str) -> str:
-    """The line that holds a client's reason for failing."""
+    """Return the line that holds a client's reason for failing."""
     lines = [line.strip() for line in text.splitlines() if line.strip() and not _ASIDE.search(line)]
     return re.sub(r"(?i)^error: ", "", lines[-1]) if lines else "it gave no reason"
 
@@ -42,7 +42,7 @@ def engine_lost(engine: str, reason: str) -> MissingError:
 def pull_failed(reference: str, reason: str) -> MissingError:
     return MissingError(
         f"cannot pull {reference}: {reason}",
-        "Check the name and your login. If the registry is out of reach, name a copy that you "
+        "Check the name and your credentials. If the registry is unreachable, name a copy that you "
         "can reach with `--base`, bring one over with `builder load`, or give the engine a "
         "registry mirror.",
         fault="pull-failed",
@@ -52,7 +52,7 @@ def pull_failed(reference: str, reason: str) -> MissingError:
 def push_failed(reference: str, reason: str) -> MissingError:
     return MissingError(
         f"cannot push {reference}: {reason}",
-        "Check the registry and your login, and repeat the command; finished layers are kept.",
+        "Check the registry and your credentials, and try again; finished layers are kept.",
         fault="push-failed",
     )
 
@@ -60,12 +60,13 @@ def push_failed(reference: str, reason: str) -> MissingError:
 def cache_not_written(repository: str, reason: str) -> MissingError:
     return MissingError(
         f"cannot write the cache to {repository}: {reason}",
-        "Check the registry and your login, or drop `--cache-to`. Finished steps stay cached.",
+        "Check the registry and your credentials, or drop `--cache-to`. Built steps stay cached.",
         fault="push-failed",
     )
 
 
 def build_failed(engine: str, step: Step, build: Build) -> BuilderError:
+    """Return the error for a failed build step, by its likely cause."""
     tail, log = "\n".join(step.lines), build.log
     without_mounts = re.sub(r"--mount=\S+", "", step.instruction)
     instruction = textwrap.shorten(without_mounts, 300, placeholder=" ...")
@@ -80,6 +81,6 @@ def build_failed(engine: str, step: Step, build: Build) -> BuilderError:
             return pull_failed(words[0], last_line(tail))
     return StepFailedError(
         f"this step failed: {instruction}" if instruction else f"{engine} refused the build",
-        f"Mend the cause that its last lines show. The whole log is {log}.",
+        f"Fix the cause that the last lines of its output show. The whole log is {log}.",
         log_tail=tail,
     )

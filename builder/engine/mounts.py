@@ -8,9 +8,9 @@ from pathlib import Path
 
 
 def bind_mount(source: str | Path, target: str, *, read_only: bool = True) -> str:
-    """The value of `--mount`.
+    """Return the value of `--mount` for a path of this machine.
 
-    `--volume` would split a path at a colon, and make an empty folder of a missing one.
+    `--volume` would split a path at a colon, and create a missing one as an empty directory.
     """
     line = io.StringIO()
     mode = ["readonly"] if read_only else []

@@ -15,7 +15,7 @@ from typing import Any
 from builder import process
 from builder.engine import failures
 from builder.engine.build_log import BuildLog, SequentialLog
-from builder.engine.client import ANSWER_SECONDS, Client
+from builder.engine.client import ANSWER_SECONDS, EngineClient
 from builder.engine.protocol import Build, Image
 from builder.errors import MissingError, StepFailedError
 
@@ -26,7 +26,7 @@ _REMOVE_WORKING_CONTAINERS = """cd "$1" && mark=$2 && shift 2 &&
 grep -l "/$mark/" *-containers/*/userdata/buildah.json | cut -d/ -f2 | xargs -r "$@" rm --force"""
 
 
-class Podman(Client):
+class Podman(EngineClient):
     name = "podman"
     has_mounts = True
     # Podman cannot tell whether its bridge works short of trying it, and this always does.
@@ -116,7 +116,7 @@ class Podman(Client):
 
 
 def _limit_flags() -> list[str]:
-    """Podman asks for limits above its own, which fails where root may not raise them."""
+    """Return ulimits that Podman may set. Its defaults fail where root may not raise them."""
     files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     # Podman lowers its own limit on processes to the kernel's highest process id.
     processes = int(_PID_MAX.read_text())
@@ -133,7 +133,7 @@ def connect() -> Podman:
     if result.status:
         raise MissingError(
             f"podman does not answer: {failures.last_line(result.stderr)}",
-            "Mend what `podman info` reports.",
+            "Fix the error that `podman info` reports.",
             fault="no-engine",
         )
     return Podman(client, json.loads(result.stdout))

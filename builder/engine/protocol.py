@@ -15,6 +15,8 @@ STAGE_TAG_PREFIX = "cache-"
 
 @dataclass(frozen=True)
 class Image:
+    """A local image, as the engine describes it."""
+
     id: str
     platform: str
     size: int
@@ -97,6 +99,8 @@ class File:
 
 
 class Engine(Protocol):
+    """A container engine: Docker or Podman."""
+
     @property
     def name(self) -> str:
         """`docker` or `podman`."""
@@ -118,43 +122,43 @@ class Engine(Protocol):
         """The client and its global flags."""
 
     def call(self, *arguments: str, stdin: bytes | None = None) -> Result:
-        """Runs the client, whatever its status."""
+        """Run the client and return its result, whatever its status."""
 
     def network(self) -> str:
-        """The network that reaches the outside: `host` where the engine has no bridge."""
+        """Return the network that reaches the outside: `host` if the engine has no bridge."""
 
     def container_flags(self) -> list[str]:
-        """What a container is given that reaches this machine's folders or cards."""
+        """Return the flags for a container that uses this machine's files or cards."""
 
     def unknown_user_flags(self) -> list[str]:
         """Return the flags that keep a container's user out of /etc/passwd, as on Kubernetes."""
 
     def free_bytes(self) -> int | None:
-        """Free space in the engine's store, or None if the store is on another machine."""
+        """Return the free space in the engine's store, or None if that is on another machine."""
 
     def inspect(self, reference: str) -> Image | None:
-        """A local image. This never pulls."""
+        """Describe a local image, if it exists. This never pulls."""
 
     def existing(self, reference: str) -> Image:
-        """The same, for an image that must be there."""
+        """Describe a local image. Raises `MissingError` if there is none."""
 
     def images(self) -> list[Image]:
-        """All local images, without the steps of builds."""
+        """List all local images, without the intermediate ones of builds."""
 
     def history(self, image: str) -> list[str]:
-        """The instructions that made an image, oldest first."""
+        """List the instructions that made an image, oldest first."""
 
     def step_sizes(self, image: str) -> list[int]:
-        """The bytes that each of those instructions added."""
+        """List the bytes that each instruction of the history added."""
 
     def images_in_use(self) -> set[str]:
-        """The ids of the images of all containers, running or not."""
+        """Return the ids of the images of all containers, running or not."""
 
     def build_cache(self, sign: str) -> dict[str, int]:
-        """The entries that come of commands with this text, and the bytes that no image shares."""
+        """Return the unshared bytes of each cache entry whose command contains `sign`."""
 
     def prune_build_cache(self, entries: Collection[str]) -> None:
-        """Removes those of them that no image or build needs."""
+        """Remove those of the cache entries that no image or build needs."""
 
     def pull(
         self, reference: str, platform: str | None = None, *, insecure: bool = False
@@ -170,7 +174,7 @@ class Engine(Protocol):
         """Whether the engine's settings name this registry as one with no trusted TLS."""
 
     def save(self, image: str) -> AbstractContextManager[IO[bytes]]:
-        """The image as a stream in the format of `docker save`."""
+        """Stream the image in the format of `docker save`."""
 
     def export(self, image: str) -> AbstractContextManager[IO[bytes]]:
         """Stream the image's file system as one tar archive."""
@@ -181,22 +185,22 @@ class Engine(Protocol):
         """Whether `load` ignores the archive's copy of a layer that the engine has."""
 
     def build(self, build: Build, on_step: Callable[[str], None]) -> Image:
-        """Calls `on_step` with each instruction as it starts. Raises StepFailedError."""
+        """Build an image, calling `on_step` with each instruction. Raises `StepFailedError`."""
 
     def run(self, container: Container) -> Result:
-        """Leaves no container behind, even when interrupted."""
+        """Run a container to its end and remove it, even when interrupted."""
 
     def container(self, verb: str, *arguments: str) -> AbstractContextManager[tuple[str, Result]]:
-        """Calls `run` or `create` under a fresh name. The container goes however the block ends."""
+        """Call `run` or `create` under a fresh name, and remove the container afterwards."""
 
     def file(self, image: str, path: str) -> File | None:
-        """A file from an image of any CPU type, without running it."""
+        """Read a file, with its mode and owner, from an image of any CPU type."""
 
     def copy_out(self, image: str, folder: str, destination: Path) -> None:
-        """Copies what an image's folder holds into one of this machine."""
+        """Copy the contents of an image's directory into one on this machine."""
 
     def read_file(self, image: str, path: str) -> bytes | None:
-        """That file's content."""
+        """Read a file's content from an image, or return None if it has no such file."""
 
     def tag(self, image: str, reference: str) -> None: ...
 

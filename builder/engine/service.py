@@ -22,7 +22,7 @@ class Service:
     name: str
 
     def describe(self, template: str) -> str | None:
-        """A Go template's value, or None if there is no such container."""
+        """Return a Go template's value for the container, or None if it is gone."""
         result = self.engine.call("container", "inspect", "--format", template, "--", self.name)
         return None if result.status else result.stdout.strip()
 
@@ -30,7 +30,7 @@ class Service:
         return self.describe("{{.State.Running}}") == "true"
 
     def ending(self) -> str:
-        """How it ended, in words."""
+        """Say in words how the container ended."""
         if self.describe("{{.State.OOMKilled}}") == "true":
             return "was killed for lack of memory"
         status = self.describe("{{.State.ExitCode}}")
@@ -46,7 +46,7 @@ class Service:
         return self.engine.call("exec", "--interactive", self.name, *command, stdin=stdin)
 
     def fetch(self, path: str, destination: Path) -> None:
-        """Through `exec`, since `cp` does not see into a tmpfs."""
+        """Copy a file out through `exec`, since `cp` does not see into a tmpfs."""
         command = [*self.engine.command, "exec", self.name, "cat", "--", path]
         with (
             process.reading(command, lambda said: self._failure(f"reading {path}", said)) as stream,
@@ -55,7 +55,7 @@ class Service:
             shutil.copyfileobj(stream, file)
 
     def keep_as(self, name: str) -> Service:
-        """Under another name, it outlives the block that started it."""
+        """Rename the container, so that it outlives the block that started it."""
         result = self.engine.call("rename", self.name, name)
         if result.status:
             raise self._failure(f"naming the container {name}", result.stderr)
@@ -69,7 +69,7 @@ class Service:
             return failures.disk_full(self.engine.name, doing)
         return MissingError(
             f"{self.engine.name} failed while {doing}: {failures.last_line(said)}",
-            "Mend that, and try again. `builder detect` shows what keeps a container from a card.",
+            "Fix that, and try again. `builder detect` checks whether containers can use the card.",
         )
 
 

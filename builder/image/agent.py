@@ -45,7 +45,10 @@ def call_agent(
     python: str = "python3",
     flags: Sequence[str] = (),
 ) -> Json:
-    """The agent's answer. There is never a network; an arbitrary user gets a read-only root."""
+    """Run an agent command in an image with no network, and return its answer.
+
+    An arbitrary user also gets a read-only root.
+    """
     own_flags = engine.unknown_user_flags() if as_arbitrary_user else []
     program, stdin = invocation(command, request, python)
     result = engine.run(
@@ -64,12 +67,13 @@ def call_agent(
 
 
 def invocation(command: str, request: Json, python: str = "python3") -> tuple[list[str], bytes]:
-    """The program to run in a container, and its standard input."""
+    """Return the program that runs the agent in a container, and its standard input."""
     stdin = json.dumps(request).encode() + b"\n" + agent_with_bytecode()
     return [python, "-c", _RECEIVE, command], stdin
 
 
 def answer_of(result: Result, command: str, image: str) -> Json:
+    """Return the agent's JSON answer, or raise the error that it reported."""
     answer = _last_document(result.stdout)
     if answer is not None and result.status == 0:
         return answer

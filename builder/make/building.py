@@ -19,6 +19,7 @@ from builder.resolve.host_files import host_files
 def build_image(
     engine: Engine, plan: Plan, progress: Progress, *, cache: Cache, no_cache: bool = False
 ) -> Image:
+    """Build a plan's image, without tagging it."""
     if engine.builder:
         plan = _with_base_from_registry(plan, engine.builder)
     sources = offline_sources(plan.offline.wheels) if plan.offline else user_sources(plan.recipe)
@@ -36,7 +37,7 @@ def build_image(
 
 
 def _with_base_from_registry(plan: Plan, builder: str) -> Plan:
-    """The builder pulls the base itself, and a tag may have moved since we looked at it."""
+    """Pin the base by digest, since a remote builder pulls it again itself."""
     if plan.base_reference is None or plan.lock is None:
         return plan
     if not plan.lock.base.digest:

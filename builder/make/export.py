@@ -15,7 +15,7 @@ from builder.recipe.targets import Target
 
 
 def require_exportable(target: Target, folder: Path) -> None:
-    """Refuses before the build what would fail after it."""
+    """Refuse before the build an export that would fail after it."""
     if target.recipe.export is None:
         message = f"{target.name} has no programs that run without a container"
         raise InputError(
@@ -24,11 +24,14 @@ def require_exportable(target: Target, folder: Path) -> None:
     for path in (folder.absolute() / name for name in target.recipe.export.files):
         parent = next(each for each in path.parents if os.path.lexists(each))
         if os.path.isdir(path) or not (os.path.isdir(parent) and os.access(parent, os.W_OK)):
-            raise InputError(f"cannot write {path}", "Choose another folder.", where="--export")
+            raise InputError(f"cannot write {path}", "Choose another directory.", where="--export")
 
 
 def export_files(engine: Engine, image: str, export: Export, folder: Path) -> list[str]:
-    """No file is replaced until all are written. The folder's other files stay."""
+    """Copy programs out of an image, and return their paths.
+
+    No file is replaced until all are written. The directory's other files stay.
+    """
     try:
         with ExitStack() as pending:
             for name, place in export.files.items():
@@ -42,5 +45,5 @@ def export_files(engine: Engine, image: str, export: Export, folder: Path) -> li
     except OSError as error:
         raise_if_disk_full(error)
         message = f"cannot write to {folder}: {error.strerror}"
-        raise InputError(message, "Choose another folder.", where="--export") from error
+        raise InputError(message, "Choose another directory.", where="--export") from error
     return [str(folder / name) for name in export.files]

@@ -15,7 +15,7 @@ from builder.recipe.targets import Target
 
 @dataclass(frozen=True)
 class CacheOptions:
-    """Each target has a repository of its own below these places."""
+    """Where the registry cache is. Each target has a repository below these places."""
 
     sources: tuple[Repository, ...] = ()
     destination: Repository | None = None
@@ -32,25 +32,26 @@ def cache_place(text: str, flag: str) -> Repository:
 def require_cache_support(engine: Engine, options: CacheOptions) -> None:
     if (options.sources or options.destination) and not engine.has_mounts:
         raise MissingError(
-            "Docker's classic builder can use no registry cache, as its stages hold your logins",
-            "Install the buildx plugin and unset DOCKER_BUILDKIT, or drop the cache's flags.",
+            "Docker's classic builder cannot use a registry cache: its stages hold credentials",
+            "Install the buildx plugin and unset DOCKER_BUILDKIT, or drop the cache flags.",
         )
 
 
 def cache_for(engine: Engine, target: Target, options: CacheOptions, progress: Progress) -> Cache:
+    """Return the cache settings for a target's build, and note the state of each source."""
     sources = [source.below(target.slug) for source in options.sources]
     for source in sources:
-        progress.note(_state(engine, source, options.insecure))
+        progress.note(_describe_source(engine, source, options.insecure))
     cache = Cache(tuple(map(str, sources)), insecure=options.insecure)
     if options.destination is None:
         return cache
     destination = options.destination.below(target.slug)
-    written = _written(engine, destination, options.insecure)
+    written = _read_written_stages(engine, destination, options.insecure)
     return replace(cache, destination=str(destination), written=written)
 
 
-def _written(engine: Engine, place: Repository, insecure: bool) -> dict[str, list[str]]:
-    """What cannot be read is simply written again."""
+def _read_written_stages(engine: Engine, place: Repository, insecure: bool) -> dict[str, list[str]]:
+    """Return the layers of the cached stages. What cannot be read is written again."""
     from builder.oci.registry import Registry
 
     layers = {}
@@ -64,8 +65,8 @@ def _written(engine: Engine, place: Repository, insecure: bool) -> dict[str, lis
     return layers
 
 
-def _state(engine: Engine, source: Repository, insecure: bool) -> str:
-    """The engines pass over a cache that they cannot read, and say so only in their logs."""
+def _describe_source(engine: Engine, source: Repository, insecure: bool) -> str:
+    """Describe a cache source. The engines skip an unreadable one, and only log that."""
     from builder.oci.registry import Registry
 
     try:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def all_targets(search: SearchPath) -> list[str]:
-    """The user's own targets or, where there are none, the shipped ones."""
+    """List the user's own targets or, if there are none, the shipped ones."""
     own = tuple(folder for folder in search.recipes if folder != SHIPPED / "recipes")
     return target_names(replace(search, recipes=own)) or target_names(search)
 
@@ -24,7 +24,7 @@ def all_targets(search: SearchPath) -> list[str]:
 def load_targets(
     names: Sequence[str], search: SearchPath, fetched: Fetched | None = None
 ) -> dict[str, Target]:
-    """By the name or path given. All are read first, so that a typo costs no build."""
+    """Load every target, by the name or path given, so that a typo costs no build."""
     load: Callable[[str, SearchPath], Target] = load_target
     if fetched:
         from builder.make.project_copy import load_with_copies

@@ -106,7 +106,13 @@ def _planned(
         from builder.make.offline import plan_offline
 
         return plan_offline(
-            engine, target, options.offline, progress, other_base=options.base, sdk=options.sdk
+            engine,
+            target,
+            options.offline,
+            progress,
+            other_base=options.base,
+            sdk=options.sdk,
+            locked=options.locked,
         )
     plan, base = plan_build(
         engine,
@@ -116,7 +122,7 @@ def _planned(
         locked=options.locked,
         refresh=options.no_cache,
     )
-    return with_sdk(plan, options.sdk, progress), base
+    return with_sdk(plan, options.sdk, progress, locked=options.locked), base
 
 
 def _with_version(tag: str) -> str:

@@ -35,6 +35,8 @@ _DOCUMENT_NAME = re.compile(rf"([0-9a-f]{{64}}|bundle|manifest)\.json|{CHECKSUMS
 
 @dataclass(frozen=True)
 class Member:
+    """One file in a bundle."""
+
     sha256: str
     plain_sha256: str
     """Of the content, once it is decompressed."""
@@ -55,7 +57,7 @@ def hashing(chunks: Iterable[bytes], update: Callable[[bytes], None]) -> Iterato
 
 
 def compressed(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """Each chunk as a gzip member of its own, so that all cores work. Readers join members."""
+    """Compress each chunk as a gzip member of its own, so that all cores work."""
     workers = min(os.cpu_count() or 1, 16)
     pending: deque[Future[bytes]] = deque()
     with ThreadPoolExecutor(workers) as pool:
@@ -67,7 +69,7 @@ def compressed(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 class Writer:
-    """A file's name and size may be known only once it has been written."""
+    """Writes a bundle. A file's name and size need only be known once it is written."""
 
     def __init__(self, file: BinaryIO, progress: Progress | None = None) -> None:
         self._file, self._progress = file, progress or Progress()
@@ -109,12 +111,14 @@ class Writer:
 
 
 class Reader:
+    """Reads a bundle and checks every byte of it."""
+
     def __init__(self, path: Path, file: BinaryIO) -> None:
         self._path, self._file = path, file
         self.members: dict[str, Member] = {}
 
     def first_document(self) -> bytes:
-        """The description, unchecked, so that a later format is recognised before it is judged."""
+        """Return the description unchecked, so that a newer format is not taken for damage."""
         self._file.seek(0)
         first_name = DESCRIPTION.encode() + b"\0"
         start = self._file.read(len(first_name))
@@ -170,7 +174,7 @@ class Reader:
             is_document or _LAYER_NAME.fullmatch(header.name)
         ):
             raise InputError(
-                f"holds {header.name!r}, a link or path that no bundle has",
+                f"holds {header.name!r}, a link or path that a bundle cannot contain",
                 "Nothing was changed. Do not load this file: `builder bundle` did not write it.",
                 where=str(self._path),
                 fault="bundle-unsafe",
@@ -208,7 +212,7 @@ class Reader:
 
 
 def unpacked(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """A layer's plain bytes, whether the engine saved it with gzip or not."""
+    """Return a layer's plain bytes, whether or not the engine saved it with gzip."""
     first = next(chunks, b"")
     whole = chain([first], chunks)
     return _decompressed(whole) if first.startswith(b"\x1f\x8b") else whole

@@ -1,4 +1,4 @@
-"""HTTP to one registry: TLS, the two kinds of login, and errors with remedies.
+"""HTTP to one registry: TLS, basic and bearer authentication, and errors with remedies.
 
 The `oras` package would do some of this, but it waits for two minutes on a registry that is down.
 """
@@ -26,7 +26,13 @@ from urllib3.util import Retry
 from builder.addresses import is_loopback
 from builder.errors import MissingError, root_cause
 from builder.formats.stored import json_object
-from builder.oci.logins import DOCKER_HUB, IDENTITY_TOKEN, Login, find_certificates, find_login
+from builder.oci.logins import (
+    DOCKER_HUB,
+    IDENTITY_TOKEN,
+    Credentials,
+    find_certificates,
+    find_login,
+)
 from builder.oci.references import Repository
 from builder.oci.retries import UnreachableError
 
@@ -36,7 +42,7 @@ _CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
 
 
 @dataclass(frozen=True)
-class Answer:
+class Response:
     status: int
     headers: Mapping[str, str]
     content: bytes
@@ -45,7 +51,7 @@ class Answer:
         return json_object(self.content)
 
 
-class _Trusting(HTTPAdapter):
+class _TlsAdapter(HTTPAdapter):
     def __init__(self, context: ssl.SSLContext) -> None:
         self._context = context
         super().__init__()
@@ -56,17 +62,19 @@ class _Trusting(HTTPAdapter):
 
 
 class Connection:
+    """An authenticated HTTP session with one registry."""
+
     def __init__(self, place: Repository, engine: str | None, *, insecure: bool) -> None:
         self.host = place.host
         self.certificates = find_certificates(place.host)
-        self.login: Login | None = find_login(place, engine)
+        self.login: Credentials | None = find_login(place, engine)
         self._insecure = insecure
         self._engine = engine or "docker"
         self._authorizations: dict[str, str] = {}
         self._is_local = is_loopback(place.host.partition(":")[0])
         self._session = requests.Session()
         self._session.trust_env = not self._is_local  # No proxy, as in the engines.
-        self._session.mount("https://", _Trusting(self._tls_context()))
+        self._session.mount("https://", _TlsAdapter(self._tls_context()))
         if insecure:
             warnings.simplefilter("ignore", InsecureRequestWarning)
 
@@ -76,7 +84,7 @@ class Connection:
 
     @cached_property
     def address(self) -> str:
-        """Plain HTTP is tried only on loopback, or where the user allows it."""
+        """The registry's base URL. Plain HTTP is tried only on loopback, or if it is allowed."""
         host = DOCKER_HUB[-1] if self.host in DOCKER_HUB else self.host
         try:
             self._send("GET", f"https://{host}/v2/")
@@ -88,8 +96,11 @@ class Connection:
             return f"http://{host}"
         return f"https://{host}"
 
-    def request(self, method: str, path: str, scope: str, **options: Any) -> Answer:
-        """`path` may be an address that the registry gave. `scope` is what a token must allow."""
+    def request(self, method: str, path: str, scope: str, **options: Any) -> Response:
+        """Send a request, and authenticate if the registry asks for it.
+
+        `path` may be an address that the registry gave. `scope` is what a token must allow.
+        """
         url = urljoin(self.address, path)
         if not url.startswith(f"{self.address}/"):
             return self._send(method, url, **options)
@@ -104,20 +115,19 @@ class Connection:
                     self._authorizations[scope] = authorization
         return answer
 
-    def refusal(self, answer: Answer, doing: str) -> MissingError:
+    def refusal(self, answer: Response, doing: str) -> MissingError:
+        """Turn a failed response into an error with a remedy."""
         errors = answer.json().get("errors")
-        said = (
-            [e.get("message") for e in errors if isinstance(e, dict)]
-            if isinstance(errors, list)
-            else []
-        )
-        reason = f"HTTP {answer.status}" + (f", {str(said[0])[:300]}" if said else "")
+        reason = f"HTTP {answer.status}"
+        if errors and isinstance(errors, list) and isinstance(errors[0], dict):
+            reason += f", {str(errors[0].get('message'))[:300]}"
         if answer.status in (401, 403):
-            login = self.login
-            who = f"{login.user}'s login from {login.source}" if login else "access without a login"
+            who = "anonymous access"
+            if self.login:
+                who = f"the credentials of {self.login.user} from {self.login.source}"
             return MissingError(
                 f"{self.host} refused {who} while {doing} ({reason})",
-                f"Run `{self._engine} login {self.host}`, and check the account's rights.",
+                f"Run `{self._engine} login {self.host}`, and check the account's permissions.",
                 fault="registry-login",
             )
         if answer.status in (408, 429) or answer.status >= 500:
@@ -143,7 +153,7 @@ class Connection:
         realm = fields.get("realm", "")
         if not realm.startswith(("https://", "http://") if self.is_insecure else "https://"):
             raise MissingError(
-                f"{self.host} asks for the login at {realm!r}, which has no TLS",
+                f"{self.host} asks for credentials at {realm!r}, which does not use TLS",
                 "Correct the registry's external address, or pass `--insecure`.",
                 fault="registry-tls",
             )
@@ -164,7 +174,7 @@ class Connection:
 
     def _send(
         self, method: str, url: str, authorization: str | None = None, **options: Any
-    ) -> Answer:
+    ) -> Response:
         # Given as `auth`, it keeps ~/.netrc out, and is dropped on a redirect to another host.
         def authorize(request: requests.PreparedRequest) -> requests.PreparedRequest:
             request.headers.update({"Authorization": authorization} if authorization else {})
@@ -182,12 +192,12 @@ class Connection:
                             "Check that this is an OCI registry.",
                             fault="registry-refused",
                         )
-                return Answer(response.status_code, response.headers, bytes(content))
+                return Response(response.status_code, response.headers, bytes(content))
         except requests.RequestException as error:
             reason = root_cause(error)
             if isinstance(error, requests.exceptions.SSLError) and "EOF" not in reason:
                 raise MissingError(
-                    f"no trusted TLS with {urlsplit(url).netloc}: {reason}",
+                    f"cannot make a trusted TLS connection to {urlsplit(url).netloc}: {reason}",
                     f"Put its CA in /etc/docker/certs.d/{self.host}/ca.crt (for Podman, below "
                     "/etc/containers). For a registry on plain HTTP, pass `--insecure`.",
                     fault="registry-tls",
@@ -202,7 +212,7 @@ class Connection:
 
     def _tls_context(self) -> ssl.SSLContext:
         context = ssl.create_default_context()
-        # Python 3.13 would refuse many a company's CA that the engines accept.
+        # Python 3.13 would refuse many company CAs that the engines accept.
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         if self._insecure:
             context.check_hostname, context.verify_mode = False, ssl.CERT_NONE

@@ -1,4 +1,4 @@
-"""Finds the login and the certificates that the engine itself would use for a registry."""
+"""Finds the credentials and the certificates that the engine itself would use for a registry."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _HELPER_SECONDS = 120
 
 
 @dataclass(frozen=True)
-class Login:
+class Credentials:
     user: str
     secret: str = field(repr=False)
     source: str
@@ -39,18 +39,22 @@ class Certificates:
     """A certificate and its key."""
 
 
-def find_login(repository: Repository, engine: str | None) -> Login | None:
+def find_login(repository: Repository, engine: str | None) -> Credentials | None:
+    """Return the engine's stored credentials for a repository, if it has any."""
     for file in filter(os.path.isfile, _login_files(engine)):
         try:
             if login := _login_in(json.loads(read_text(file, limit=_MAX_BYTES)), repository, file):
                 return login
         except (ValueError, TypeError, AttributeError, KeyError, RecursionError):
-            remedy = f"Mend or delete it, and log in to {repository.host} again."
-            raise InputError("its logins cannot be read", remedy, where=str(file)) from None
+            remedy = f"Fix or delete this file, and log in to {repository.host} again."
+            raise InputError(
+                "the credentials in this file cannot be read", remedy, where=str(file)
+            ) from None
     return None
 
 
 def find_certificates(host: str) -> Certificates:
+    """Return the CAs and the client certificate in the engines' `certs.d` for a host."""
     roots = ("/etc/docker", "/etc/containers", "~/.config/containers", "~/.config/docker")
     folders = [Path(root, "certs.d", host).expanduser() for root in (*roots, _docker_folder())]
     readable = [folder for folder in folders if os.access(folder, os.R_OK)]
@@ -78,23 +82,23 @@ def _login_files(engine: str | None) -> list[Path]:
     return [session / "auth.json", settings / "auth.json", dockers]
 
 
-def _login_in(config: dict[str, Any], repository: Repository, file: Path) -> Login | None:
+def _login_in(config: dict[str, Any], repository: Repository, file: Path) -> Credentials | None:
     server = _DOCKER_HUB_KEY if repository.host in DOCKER_HUB else repository.host
     helpers = config.get("credHelpers") or {}
     helper = helpers.get(server) or helpers.get(repository.host) or config.get("credsStore")
     if helper and (login := _ask_helper(helper, server)):
         return login
     entries = {_scope_of(key): entry for key, entry in (config.get("auths") or {}).items()}
-    # Podman keeps logins for parts of a registry. The narrowest one applies.
+    # Podman keeps credentials for parts of a registry. The narrowest entry applies.
     scope = _scope_of(str(repository))
     while scope and not entries.get(scope):
         scope = scope.rpartition("/")[0]
     entry = entries.get(scope) or {}
     if entry.get("identitytoken"):
-        return Login(IDENTITY_TOKEN, entry["identitytoken"], str(file))
+        return Credentials(IDENTITY_TOKEN, entry["identitytoken"], str(file))
     if entry.get("auth"):
         user, _, secret = base64.b64decode(entry["auth"]).decode().partition(":")
-        return Login(user, secret, str(file))
+        return Credentials(user, secret, str(file))
     return None
 
 
@@ -104,16 +108,18 @@ def _scope_of(key: str) -> str:
     return (DOCKER_HUB[0] if host in DOCKER_HUB else host) + slash + path
 
 
-def _ask_helper(helper: str, server: str) -> Login | None:
+def _ask_helper(helper: str, server: str) -> Credentials | None:
     program = f"docker-credential-{helper}"
     result = process.run([program, "get"], stdin=server.encode(), timeout=_HELPER_SECONDS)
     if result.status == 0:
         answer = json.loads(result.stdout)
-        return Login(answer["Username"], answer["Secret"], program) if answer["Secret"] else None
+        return (
+            Credentials(answer["Username"], answer["Secret"], program) if answer["Secret"] else None
+        )
     if "credentials not found" in result.stdout + result.stderr:
         return None
     raise MissingError(
         f"{program} failed: {last_line(result.stdout + result.stderr)}",
-        f"Mend the credential helper, and log in to {server} again.",
+        f"Fix the credential helper, and log in to {server} again.",
         fault="registry-login",
     )

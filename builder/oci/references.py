@@ -38,19 +38,20 @@ class Destination:
 
 
 def parse_registry(text: str) -> Repository:
-    """`HOST[:PORT][/PATH]`, also as copied from a browser."""
+    """Parse `HOST[:PORT][/PATH]`, also as copied from a browser."""
     host, _, path = re.sub(r"^https?://", "", text.strip()).rstrip("/").partition("/")
     if not (_is_host(host) and (not path or is_repository_path(path))):
         raise InputError(
             f"{text.rpartition('@')[2]!r} is not a registry",
-            "Write HOST[:PORT][/PATH] with no tag or login, such as `registry.example.com/team`.",
+            "Write HOST[:PORT][/PATH] with no tag or credentials, "
+            "such as `registry.example.com/team`.",
             where="--registry",
         )
     return Repository(host, path)
 
 
 def parse_image(text: str) -> tuple[Repository, str]:
-    """The repository of `HOST/PATH[:TAG][@DIGEST]`, and the digest or else the tag."""
+    """Parse `HOST/PATH[:TAG][@DIGEST]` into its repository, and its digest or else its tag."""
     name, at, digest = text.partition("@")
     repository, tag = split_tag(name)
     host, _, path = repository.partition("/")
@@ -58,14 +59,14 @@ def parse_image(text: str) -> tuple[Repository, str]:
     if not is_whole or (at and not re.fullmatch(r"sha256:[0-9a-f]{64}", digest)):
         raise InputError(
             "that is not the name of an image in a registry",
-            "Write HOST/PATH:TAG or HOST/PATH@DIGEST, with no login.",
+            "Write HOST/PATH:TAG or HOST/PATH@DIGEST, with no credentials.",
             where="IMAGE",
         )
     return Repository(host, path), digest or tag or "latest"
 
 
 def destination_for(name: str, target: str, registry: str | None) -> Destination:
-    """Where the image called `name` goes: below `registry`, or where its name says."""
+    """Return where the image called `name` goes: below `registry`, or where its name says."""
     repository, tag = split_tag(name)
     host, _, path = repository.partition("/")
     # Podman calls every local image localhost/NAME.
@@ -88,13 +89,14 @@ def destination_for(name: str, target: str, registry: str | None) -> Destination
 
 
 def renamed(name: str, tag_or_name: str) -> str:
+    """Apply `--tag`, which is either a new tag for `name` or a whole new name."""
     if re.fullmatch(_TAG, tag_or_name, re.ASCII):
         return f"{split_tag(name)[0] or 'image'}:{tag_or_name}"
     return checked_tag(tag_or_name)
 
 
 def split_tag(name: str) -> tuple[str, str | None]:
-    """An image id has neither a repository nor a tag."""
+    """Split a name into its repository and tag. An image id has neither."""
     if re.fullmatch(r"(sha256:)?[0-9a-f]{12,64}", name):
         return "", None
     name = name.partition("@")[0]

@@ -12,7 +12,7 @@ from builder.agent.protocol import Json
 from builder.engine.protocol import Engine
 from builder.errors import MissingError
 from builder.formats.stored import json_object
-from builder.oci.connection import Answer, Connection
+from builder.oci.connection import Connection, Response
 from builder.oci.references import Repository, is_repository_path
 
 OCI_MANIFEST = "application/vnd.oci.image.manifest.v1+json"
@@ -65,7 +65,7 @@ class Registry:
         self._actions = "pull,push" if writes else "pull"
 
     def repositories(self) -> list[str]:
-        """Empty if the registry shows no catalogue to this user, as most hosted ones do not."""
+        """List the repositories. Most hosted registries show none."""
         try:
             names = self._listed("/v2/_catalog", "registry:catalog:*", "repositories")
         except MissingError as refusal:
@@ -86,7 +86,7 @@ class Registry:
         media_type = answer.headers.get("Content-Type", "").partition(";")[0]
         return Manifest(media_type, self._intact(answer.content, name))
 
-    def put_manifest(self, repository: Repository, name: str, manifest: Manifest) -> Answer:
+    def put_manifest(self, repository: Repository, name: str, manifest: Manifest) -> Response:
         options = {"data": manifest.content, "headers": {"Content-Type": manifest.media_type}}
         return self._call("PUT", repository, f"manifests/{name}", (200, 201), **options)
 
@@ -111,7 +111,7 @@ class Registry:
         return {"mediaType": media_type, "digest": digest, "size": len(content)}
 
     def referrers(self, repository: Repository, digest: str) -> list[Json]:
-        """Descriptors of what is attached to a manifest."""
+        """Return the descriptors of what is attached to a manifest."""
         fine = (200, 400, 401, 404, 405)  # Harbor 2.7 answers 401 on a route that it lacks.
         listing = self._call("GET", repository, f"referrers/{digest}", fine)
         if listing.status == 200:
@@ -140,7 +140,7 @@ class Registry:
 
     def _call(
         self, method: str, repository: Repository, path: str, fine: tuple[int, ...], **options: Any
-    ) -> Answer:
+    ) -> Response:
         address = f"/v2/{repository.path}/{path}"
         answer = self.connection.request(method, address, self._scope(repository), **options)
         if answer.status not in fine:
@@ -174,15 +174,15 @@ class Registry:
     def _intact(self, content: bytes, name: str) -> bytes:
         if _DIGEST.fullmatch(name) and digest_of(content) != name:
             raise MissingError(
-                f"{self.connection.host} sent other bytes for {name}",
-                "Have the registry's storage and any proxy before it checked.",
+                f"{self.connection.host} sent content that does not match the digest {name}",
+                "Check the registry's storage, and any proxy in front of it.",
                 fault="registry-refused",
             )
         return content
 
 
 def descriptors(document: Json, key: str) -> list[Json]:
-    """The well-formed entries of a manifest's list."""
+    """Return the well-formed entries of a manifest's list."""
     listed = document.get(key)
     entries = [e for e in listed if isinstance(e, dict)] if isinstance(listed, list) else []
     return [entry for entry in entries if _DIGEST.fullmatch(str(entry.get("digest")))]

@@ -1,4 +1,4 @@
-"""Repeats work with a registry after a failure that may pass."""
+"""Repeats work with a registry after a transient failure."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _Result = TypeVar("_Result")
 _DEFAULT_RETRIES = "3"
 _LONGEST_WAIT = 60
 _LONGEST_ASKED_WAIT = 600
-_PASSING = re.compile(
+_TRANSIENT = re.compile(
     r"(?i)connection (reset|refused)|broken pipe|\bEOF\b|time(d )?out|too ?many ?requests"
     r"|closed (network |idle )?connection|status(?: code)?:? (429|5\d\d)\b"
 )
@@ -28,7 +28,7 @@ class UnreachableError(MissingError):
 
 
 def retrying(work: Callable[[], _Result], on_note: Callable[[str], None]) -> _Result:
-    """`work` must be safe to repeat from its start."""
+    """Call `work`, and again after a transient failure. It must be safe to repeat."""
     setting = os.environ.get("BUILDER_RETRIES") or _DEFAULT_RETRIES
     if not re.fullmatch(r"[0-9]{1,3}", setting):
         raise InputError(f"BUILDER_RETRIES is {setting!r}", "Give a number from 0 to 999.")
@@ -36,11 +36,11 @@ def retrying(work: Callable[[], _Result], on_note: Callable[[str], None]) -> _Re
         try:
             return work()
         except MissingError as error:
-            if not _may_pass(error):
+            if not _is_transient(error):
                 raise
             asked = math.ceil(error.retry_after) if isinstance(error, UnreachableError) else 0
             if asked > _LONGEST_ASKED_WAIT:
-                error.remedy = f"It asks for a wait of {asked} s. Repeat the command after that."
+                error.remedy = f"The registry asks for a wait of {asked} s. Try again after that."
                 raise
             wait = max(asked, min(2**attempt, _LONGEST_WAIT))
             on_note(f"Trying again in {wait} s: {error.message}")
@@ -48,7 +48,7 @@ def retrying(work: Callable[[], _Result], on_note: Callable[[str], None]) -> _Re
     return work()
 
 
-def _may_pass(error: MissingError) -> bool:
+def _is_transient(error: MissingError) -> bool:
     if error.fault in ("push-failed", "pull-failed", "signing-failed"):
-        return bool(_PASSING.search(error.message))
+        return bool(_TRANSIENT.search(error.message))
     return error.fault == "registry-unreachable"

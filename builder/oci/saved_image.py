@@ -54,7 +54,7 @@ def copy_layers(engine: Engine, image: Image, wanted: Mapping[str, str], writer:
 def _announced_layer(
     path: str, documents: Mapping[str, bytes], layers: Sequence[str]
 ) -> str | None:
-    """The layer in a file, if its name tells. An unwanted 25 GB base then takes no disk."""
+    """Return the layer in a file, if its name tells, so an unwanted one takes no disk."""
     folder, _, name = path.rpartition("/")
     if name == "layer.tar":
         return _layer_of_folder(documents.get(f"{folder}/json", b""), layers)
@@ -63,7 +63,10 @@ def _announced_layer(
 
 
 def _layer_of_folder(description: bytes, layers: Sequence[str]) -> str | None:
-    """Before release 25, Docker names a folder by the hash of its description and its chain id."""
+    """Return the layer in a directory of `docker save`.
+
+    Before release 25, Docker names it by the hash of its description and its chain id.
+    """
     chain_ids = accumulate(layers, lambda below, layer: digest_of(f"{below} {layer}".encode()))
     with suppress(ValueError, KeyError):
         fields = json.loads(description)

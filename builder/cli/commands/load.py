@@ -27,5 +27,5 @@ def command(
 
     with progress() as shown:
         report = check(file, shown.step) if only_check else load(file, engine, shown.step)
-    done = "The bundle is whole, and holds" if only_check else "Loaded"
+    done = "The bundle is intact, and holds" if only_check else "Loaded"
     finish(report, as_json, lambda: say(f"{done} {report.fields['image']}"))

@@ -77,7 +77,7 @@ def command(
     targets = load_targets(target or all_targets(search), search)
     with progress() as shown:
         reasons = _reasons(targets, changed_since, watch or [], shown)
-        jobs = [matrix.Job.of(name, targets[name]) for name in reasons]
+        jobs = [matrix.MatrixJob.of(name, targets[name]) for name in reasons]
         if render:
             _render([targets[name] for name in reasons], render, sdk, shown)
         elif form == "bake":

@@ -40,7 +40,7 @@ def command(
     ] = None,
     key: Annotated[
         str | None,
-        typer.Option("--key", metavar="KEY", help="Demand a signature by this public cosign key."),
+        typer.Option("--key", metavar="KEY", help="Require a signature by this public cosign key."),
     ] = None,
     evidence: Annotated[
         Path | None,
@@ -53,14 +53,14 @@ def command(
     ] = False,
     rollback: Annotated[
         bool,
-        typer.Option("--rollback", help="Give the tag back to the image that it named before."),
+        typer.Option("--rollback", help="Move the tag back to the image that it named before."),
     ] = False,
     allow_stand_in: AllowStandInOption = False,
     insecure: InsecureOption = False,
     engine: EngineOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Pull the newest image that a host can run, and say why not the others.
+    """Pull the newest image that a host can run, and say why the others were passed over.
 
     An image that loses its tag to the new one is kept as TAG-previous.
 

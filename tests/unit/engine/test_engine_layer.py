@@ -102,3 +102,9 @@ def test_the_mirror_stays_in_the_base_and_its_login_does_not(monkeypatch, tmp_pa
     content = (tmp_path / "clean").read_bytes()
     assert b"deb https://mirror.example/debian-security bookworm-security main" in content
     assert b"s3cret" not in content
+
+
+def test_a_short_token_in_the_mirrors_path_stays_out_of_the_base(tmp_path):
+    tarfile.open(tmp_path / "raw", "w").close()
+    scrub(tmp_path / "raw", tmp_path / "clean", "deb https://m.test/s3cr3tX/debian sid main\n")
+    assert b"deb https://m.test/***/debian sid main" in (tmp_path / "clean").read_bytes()

@@ -121,7 +121,7 @@ def test_right_checksums_do_not_pass_another_image_off(change, checked, tmp_path
 
 
 def test_other_files_and_later_formats_are_named(checked, tmp_path):
-    with pytest.raises(InputError, match="is a folder"):
+    with pytest.raises(InputError, match="is not a regular file"):
         check(tmp_path, print)
     with pytest.raises(InputError, match="is not a bundle"):
         checked(gzip.compress(WHOLE))

@@ -101,5 +101,7 @@ def test_a_helper_with_no_login_is_fine_and_a_broken_one_is_named(home):
 @pytest.mark.parametrize("text", ["{", "[]", '{"auths": {"hub.test": {"auth": "a"}}}'])
 def test_a_broken_file_of_logins_is_named(text, home):
     home.write("config.json", text)
-    with pytest.raises(InputError, match=r"config\.json: its logins cannot be read"):
+    with pytest.raises(
+        InputError, match=r"config\.json: the credentials in this file cannot be read"
+    ):
         user_for("hub.test")
