@@ -1,4 +1,4 @@
-"""Addresses: whether one is this machine's, and its secrets (a login, a query or a token)."""
+"""Addresses: whether one is this machine's, and how to show one without its secrets."""
 
 from __future__ import annotations
 
@@ -19,7 +19,18 @@ _LOGIN = re.compile(rf"(?<=://)({LOGIN})@")
 _PATH_AND_QUERY = re.compile(r"https?://[^/?\s\"]+([^?\s\",]*)(?:\?([^\s\"]*))?")
 _WORDS = re.compile(r"(?:(?:[a-z]{0,15}|[A-Z][a-z]{0,14})\d{0,4}[-_.+@])*")
 _CONVENTIONAL = frozenset(
-    {"", "simple", "pypi", "whl", "wheels", "debian", "debian-security", "conda-forge"}
+    {
+        "",
+        "simple",
+        "pypi",
+        "whl",
+        "wheels",
+        "apt",
+        "debian",
+        "debian-security",
+        "ubuntu",
+        "conda-forge",
+    }
 )
 _SNAPSHOT = re.compile(r"\d{8}(T\d{6}Z)?")
 
@@ -60,6 +71,15 @@ def without_paths(text: str) -> str:
         return start + "/".join(parts) + (f"?{MASK}" if address[2] else "")
 
     return _PATH_AND_QUERY.sub(mask, _LOGIN.sub("", text))
+
+
+def archive_address(address: str) -> str:
+    """Reduce an archive's address as `without_paths` does, but keep the archive's file name."""
+    public = without_paths(address)
+    name = re.search(r"/([\w.+-]+\.(tar(\.\w+)?|tgz|deb))$", address.partition("?")[0])
+    if name is None or not public.partition("?")[0].endswith(f"/{MASK}"):
+        return public
+    return f"{public.partition('?')[0].removesuffix(MASK)}{name[1]}"
 
 
 def private_parts(text: str) -> list[str]:

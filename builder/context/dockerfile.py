@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 
@@ -29,6 +30,7 @@ def dockerfile(plan: Plan, *, mounts: bool, template: str = "Dockerfile.j2") -> 
         recipe,
         mounts=mounts,
         offline=plan.offline is not None,
+        source_arguments=plan.source_arguments,
         heading=HEADING,
         plan=plan,
         sdk_env=env_words(recipe.sdk, plan.sdk_env),
@@ -39,7 +41,13 @@ def dockerfile(plan: Plan, *, mounts: bool, template: str = "Dockerfile.j2") -> 
 
 
 def from_template(
-    name: str, recipe: Recipe, *, mounts: bool, offline: bool = False, **values: object
+    name: str,
+    recipe: Recipe,
+    *,
+    mounts: bool,
+    offline: bool = False,
+    source_arguments: Sequence[str] = (),
+    **values: object,
 ) -> str:
     environment = Environment(
         loader=FileSystemLoader(SHIPPED / "images"),
@@ -52,5 +60,6 @@ def from_template(
     environment.globals |= {"mounts": mounts, "state": IMAGE_STATE, "rootfs_name": rootfs_name}
     environment.globals |= {"recipe": recipe, "sdk": recipe.sdk, "offline": offline}
     environment.globals |= {"conda": CONDA_PREFIX, "compiler_settings": SETTINGS}
+    environment.globals |= {"source_arguments": source_arguments}
     text = environment.get_template(name).render(values)
     return re.sub(r"\n{3,}", "\n\n", text).strip() + "\n"

@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from builder.context.build_variables import VARIABLES
 from builder.context.dockerfile import dockerfile, from_template
 from builder.context.plan import STEPS, Plan
 from builder.context.prebuild_request import prebuild_request
@@ -34,6 +35,9 @@ def context_files(plan: Plan, *, mounts: bool) -> Files:
     for component in plan.recipe.components:
         for name, entry in plan.component_files(component).items():
             files[f"components/{component}/files/{name}"] = entry
+    for stage, variables in plan.variables.items():
+        mode = 0o600 if variables.private_names and not variables.withhold else 0o644
+        files[f"{VARIABLES}/{stage}"] = UserFile.of(variables.script().encode(), mode)
     files |= {f"sdk/{name}": content for name, content in plan.sdk_files.items()}
     for layer in plan.layers:
         files |= {f"layers/{layer.name}/{name}": text for name, text in layer.files.items()}
@@ -73,10 +77,12 @@ def _with_steps(text: str) -> Files:
     return {"Dockerfile": text.encode(), "local/.keep": b"", **steps}
 
 
-def source_files(sources: Sources, *, with_credentials: bool) -> Files:
+def source_files(
+    sources: Sources, *, with_credentials: bool, required: Collection[str] = ()
+) -> Files:
     """What a build step finds in /run/builder while it downloads."""
     return {
-        "env": sources.shell_script(with_credentials=with_credentials).encode(),
+        "env": sources.shell_script(with_credentials=with_credentials, required=required).encode(),
         "ca.pem": sources.ca_bundle.read_bytes() if sources.ca_bundle else b"",
     }
 

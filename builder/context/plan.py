@@ -13,8 +13,8 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from builder import __version__
-from builder.addresses import MASK, without_secrets
-from builder.agent.guard.secrets import is_secret
+from builder.addresses import MASK
+from builder.context.build_variables import BuildVariables, variables_by_stage
 from builder.context.layers import Layer, layers_of
 from builder.context.model import BakedModel
 from builder.context.source_packages import Wheel, folder_tree, wheels_of
@@ -25,6 +25,7 @@ from builder.files import files_below
 from builder.locations import SHIPPED
 from builder.recipe.lock import Lock
 from builder.recipe.patches import Patch
+from builder.recipe.private_values import public_repository, without_private_values
 from builder.recipe.schema import Component, Recipe
 from builder.recipe.secrets import refuse_secrets
 from builder.recipe.source_package import Folder
@@ -79,6 +80,10 @@ class Plan:
     base_errors: str | None = None
     """Checksums of the base's own errors. They follow from the inputs, so the digest omits them."""
     offline: Offline | None = None
+    withholds: bool = False
+    """The context leaves out private values, and takes them from build arguments."""
+    source_arguments: tuple[str, ...] = ()
+    """The build arguments that then stand for the user's indexes and mirrors."""
 
     def __post_init__(self) -> None:
         refuse_secrets(self.target)
@@ -169,6 +174,11 @@ class Plan:
         return wheels_of(self.target)
 
     @cached_property
+    def variables(self) -> dict[str, BuildVariables]:
+        """The `env` of components and source packages, by stage."""
+        return variables_by_stage(self.target, withhold=self.withholds)
+
+    @cached_property
     def folders(self) -> dict[str, Tree]:
         """Of source packages, by stage. Each is read once, so the tag names what was built."""
         own = [wheel for wheel in self.wheels if isinstance(wheel.package.origin, Folder)]
@@ -201,7 +211,7 @@ class Plan:
             "schema": RECEIPT_SCHEMA,
             "builder": __version__,
             "target": self.target.name,
-            "recipe": _public(self.recipe),
+            "recipe": _public(self.target),
             "base": base.model_dump(exclude_none=True),
             "lock": self.lock.sha256 if self.lock else None,
             "patches": {patch.id: patch.sha256 for patch in self.target.patches},
@@ -249,15 +259,13 @@ class Plan:
         return {LABEL_PREFIX + name: value for name, value in labels.items()}
 
 
-def _public(recipe: Recipe) -> dict[str, Any]:
-    """The recipe without the secrets that only its build needs."""
+def _public(target: Target) -> dict[str, Any]:
+    """Return the recipe without the values that only its build needs."""
+    recipe = target.recipe
     described = recipe.model_dump(mode="json", exclude={"extends", "model"})
-    components, packages = described["components"].values(), described["source_packages"]
-    for package, entry in zip(recipe.source_packages, packages, strict=True):
+    described = without_private_values(described, MASK)
+    for package, entry in zip(recipe.source_packages, described["source_packages"], strict=True):
         entry["source"] = str(package.origin)
-    places = [(described["build_sdk"], "repository"), *((c["source"], "url") for c in components)]
-    places += [(each["env"], name) for each in (*components, *packages) for name in each["env"]]
-    for section, key in places:
-        if section and section[key]:
-            section[key] = MASK if is_secret(key) else without_secrets(section[key])
+    if recipe.build_sdk:
+        described["build_sdk"]["repository"] = public_repository(target)
     return described

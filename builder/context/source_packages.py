@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -123,7 +123,7 @@ def _patched_entry(before: Entry | None, file: File) -> Entry:
     mode = before.mode & ~0o111
     if file.executable:
         mode |= (mode & 0o444) >> 2
-    return replace(before.with_content(file.content), mode=mode)
+    return UserFile.of(file.content, mode)
 
 
 def build_requirements(wheel: Wheel, tree: Tree) -> list[Requirement]:
@@ -145,7 +145,6 @@ def wheel_files(wheel: Wheel, tree: Tree) -> Tree:
             "subdirectory": _subdirectory(wheel),
             "backend": system["build-backend"],
             "backend_path": system.get("backend-path", []),
-            "env": wheel.package.env,
             # Otherwise another source package may be what it requires.
             "alone": len(recipe.source_packages) == 1,
         },

@@ -7,12 +7,12 @@ import netrc
 import os
 import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
-from builder.addresses import LOGIN, secrets_in, with_encoded_logins, without_secrets
+from builder.addresses import LOGIN, private_parts, with_encoded_logins, without_paths
 from builder.engine.apt import apt_settings
 from builder.errors import InputError
 from builder.files import read_text
@@ -23,6 +23,17 @@ _PROXIES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
 _CA_VARIABLES = ("PIP_CERT", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _APT_OPTIONS = ("Check-Valid-Until", "Check-Date", "http::Proxy", "https::Proxy")
 _DEBIAN_MIRRORS = ("BUILDER_DEBIAN_MIRROR", "BUILDER_DEBIAN_SECURITY_MIRROR")
+SDK_MIRROR = "BUILDER_SDK_MIRROR"
+INDEX_ARGUMENTS = ("BUILDER_INDEX_URL", "BUILDER_EXTRA_INDEX_URL", "BUILDER_FIND_LINKS")
+# The build argument that stands for each address. A base's own PIP_INDEX_URL would hide an
+# argument of that name.
+_ARGUMENTS = {
+    **dict.fromkeys(("PIP_INDEX_URL", "UV_DEFAULT_INDEX"), "BUILDER_INDEX_URL"),
+    **dict.fromkeys(("PIP_EXTRA_INDEX_URL", "UV_INDEX"), "BUILDER_EXTRA_INDEX_URL"),
+    **dict.fromkeys(("PIP_FIND_LINKS", "UV_FIND_LINKS"), "BUILDER_FIND_LINKS"),
+    **dict.fromkeys(("PIP_TRUSTED_HOST", "UV_INSECURE_HOST"), "BUILDER_TRUSTED_HOST"),
+    **{name: name for name in (*_DEBIAN_MIRRORS, "BUILDER_CONDA_CHANNEL", SDK_MIRROR)},
+}
 _ENTRY = re.compile(rf"[\w=-]+://{LOGIN}@[^\s,]*|[^\s,]+")
 
 
@@ -39,6 +50,8 @@ class Sources:
     """Proxies, and the mirrors for apt and conda, as the build steps read them."""
     offline: bool = False
     """The build gets no network."""
+    public: tuple[str, ...] = ()
+    """The `variables` whose address is known to be public."""
 
     def remote(self) -> Sources:
         """What a build can reach: local folders arrive through its context instead."""
@@ -78,15 +91,39 @@ class Sources:
         bundle = {"SSL_CERT_FILE": str(self.ca_bundle)} if self.ca_bundle else {}
         return self.environment() | bundle
 
-    def shell_script(self, *, with_credentials: bool) -> str:
-        settings = self.remote().environment()
-        if not with_credentials:
-            settings = {name: without_secrets(value) for name, value in settings.items()}
-        return "".join(f"export {name}={shlex.quote(value)}\n" for name, value in settings.items())
+    def shell_script(self, *, with_credentials: bool, required: Collection[str] = ()) -> str:
+        """Return the script that gives a build step these settings.
+
+        Without credentials it holds no address of an index or mirror, and takes those from the
+        `build_arguments`. A step fails if one of the `required` arguments was not passed.
+        """
+        arguments = [] if with_credentials else self.build_arguments()
+        lines = []
+        for name, value in self.remote().environment().items():
+            argument = _ARGUMENTS.get(name, name)
+            if argument not in arguments:
+                lines.append(f"export {name}={shlex.quote(value)}")
+                continue
+            if argument in required:
+                lines.append(f': "${{{argument}?is not set. Pass it with --build-arg.}}"')
+            given = f'"${argument}"'
+            if name == "UV_FIND_LINKS":
+                given = f'''"$(printf %s {given} | tr ' ' ,)"'''
+            lines.append(f'if [ -n "${{{argument}:-}}" ]; then export {name}={given}; fi')
+        return "".join(f"{line}\n" for line in lines)
+
+    def build_arguments(self) -> list[str]:
+        """Name the settings that are never stored: addresses, and proxies with credentials."""
+        private = (
+            _ARGUMENTS.get(name, name)
+            for name, value in self.remote().environment().items()
+            if name not in self.public and (name in _ARGUMENTS or without_paths(value) != value)
+        )
+        return list(dict.fromkeys(private))
 
     def credentials(self) -> list[str]:
-        """Every password and token in these settings, for masking."""
-        return secrets_in("\n".join(self.environment().values()))
+        """List what these settings may hold of passwords and tokens, for masking."""
+        return private_parts("\n".join(self.environment().values()))
 
 
 def local_path(location: str) -> Path | None:
@@ -100,7 +137,7 @@ def offline_sources(wheels: Path) -> Sources:
 
 
 def user_sources(recipe: Recipe | None = None) -> Sources:
-    """With the indexes that a `recipe` names."""
+    """Read the user's settings, and add the indexes that a `recipe` names."""
     pip = _pip_settings()
 
     def setting(pip_name: str, *uv_names: str) -> str:

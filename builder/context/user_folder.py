@@ -36,8 +36,9 @@ class UserFile:
     def read(self) -> bytes:
         return self.source if isinstance(self.source, bytes) else self.source.read_bytes()
 
-    def with_content(self, content: bytes) -> UserFile:
-        return UserFile(content, self.mode, hashlib.sha256(content).hexdigest())
+    @classmethod
+    def of(cls, content: bytes, mode: int) -> UserFile:
+        return cls(content, mode, hashlib.sha256(content).hexdigest())
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ def with_unix_scripts(tree: Tree, script: str = "") -> Tree:
                 continue
             text += stream.read(_MAX_SCRIPT_BYTES)
             if b"\0" not in text and not stream.read(1):
-                result[name] = entry.with_content(text.replace(b"\r\n", b"\n"))
+                result[name] = UserFile.of(text.replace(b"\r\n", b"\n"), entry.mode)
     return result
 
 

@@ -77,6 +77,7 @@ def fetch(
     other_base: str | None = None,
     sdk: Path | None = None,
     locked: bool = False,
+    with_credentials: bool = False,
 ) -> FetchResult:
     folder, earlier = _open_folder(out)
     engine, sources = find_engine(engine_name), user_sources(target.recipe)
@@ -85,7 +86,13 @@ def fetch(
     plan = replace(plan, target=with_base(target, other_base), labels={})
     plan = with_sdk(plan, sdk, progress, locked=locked)
     assert plan.lock
-    project, recipe_folders = project_files(plan)
+    project, recipe_folders = project_files(plan, with_credentials=with_credentials)
+    private = [name for each in plan.variables.values() for name in each.private_names]
+    if private and not with_credentials:
+        progress.note(
+            f"The values of {some_of(private)} are left out, as they may be secrets. Write them "
+            f"into the recipe in {out / PROJECT} at the site, or pass `--with-credentials`."
+        )
 
     staged = _start_staging(folder)
     in_place = _download_wheels(engine, plan, base, sources, out, progress)

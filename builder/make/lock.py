@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from builder.deliver.diff import Change, Contents, changes, in_lock
+from builder.deliver.contents import Contents, describe_lock
+from builder.deliver.diff import Change, changes
 from builder.engine.detect import find_engine
 from builder.errors import InputError
 from builder.faults.report import Finding, Report
@@ -52,7 +53,7 @@ def write_lock(
         path = lock_destination(target)
         path.parent.mkdir(exist_ok=True)
         write_atomically(path, lock.text())
-    return LockResult(lock, path, earlier, _changes(before, in_lock(lock)), findings)
+    return LockResult(lock, path, earlier, _changes(before, describe_lock(lock)), findings)
 
 
 def _changes(before: Contents, after: Contents) -> list[Change]:
@@ -69,5 +70,5 @@ def _read_earlier(target: Target) -> tuple[Path | None, Contents]:
     path = nearest_lock(target)
     if path:
         with suppress(InputError):  # `--upgrade` replaces a damaged lock.
-            return path, in_lock(read_lock(path))
+            return path, describe_lock(read_lock(path))
     return None, {}

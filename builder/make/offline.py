@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from builder import __version__
+from builder.context.build_variables import require_values
 from builder.context.plan import Offline, Plan
 from builder.deliver.load import load
 from builder.engine.protocol import Engine
@@ -27,7 +28,7 @@ from builder.serve import simulation_library
 
 
 def asked_for(plan: Plan, stored: Lock | None) -> Iterator[str]:
-    """All that decides what is downloaded. Folders keep these words, so they must never change."""
+    """Describe all that decides the downloads. Folders store these words: never change them."""
     recipe = plan.recipe
     if recipe.base.image:
         yield f"the base {recipe.base.image} for {recipe.platform}"
@@ -65,7 +66,7 @@ def plan_offline(
     sdk: Path | None,
     locked: bool = False,
 ) -> tuple[Plan, BaseImage | None]:
-    listing, stored = fetched.listing, _lock_here(target, fetched)
+    listing, stored = fetched.listing, _site_lock(target, fetched)
     progress.step(f"Checking {len(listing.files)} files in {fetched.folder}")
     fetched.require_whole()
     lock = read_lock(fetched.folder / LOCK)
@@ -78,15 +79,16 @@ def plan_offline(
             where=str(fetched.folder),
             fault="not-fetched",
         )
+    require_values(target)
     if target.files[0].parent != SHIPPED / "recipes":
         progress.note(f"The recipe is {target.files[0]}.")
     if edits := fetched.edits():
         progress.note(f"Edited since the fetch: {some_of(edits)}.")
     if listing.builder != __version__:
-        progress.note(f"builder {listing.builder} fetched this, and is in its folder `builder`.")
+        progress.note(f"builder {listing.builder} fetched this. Its wheel is in `builder/`.")
 
     _fill_cache(fetched)
-    base = _base(engine, target, fetched, listing.base, progress) if listing.base else None
+    base = _load_base(engine, target, fetched, listing.base, progress) if listing.base else None
     offline = Offline(
         fetched.folder / "wheels", fetched.below("rootfs", "debs", "toolchain.tar.gz")
     )
@@ -97,8 +99,8 @@ def plan_offline(
     return replace(plan, sdk_files=files, labels={**plan.labels, **listing.sdk_labels}), base
 
 
-def _lock_here(target: Target, fetched: Fetched) -> Lock | None:
-    """None for a shipped lock that one of the user's replaced when the folder was fetched."""
+def _site_lock(target: Target, fetched: Fetched) -> Lock | None:
+    """Return the current lock, unless it is a shipped one that the fetch did not follow."""
     path = nearest_lock(target)
     is_shipped = path and path.parent == SHIPPED / "recipes"
     if path and is_shipped and f"{PROJECT}/recipes/{path.name}" in fetched.listing.files:
@@ -107,7 +109,7 @@ def _lock_here(target: Target, fetched: Fetched) -> Lock | None:
 
 
 def _fill_cache(fetched: Fetched) -> None:
-    """These have names that follow from their content, and are looked for there first."""
+    """Copy the archives and the simulated card into the cache, where a build looks first."""
     for file in fetched.below("archives").values():
         if not (kept := cache_dir("archives") / file.name).exists():
             with replacing(kept) as partial:
@@ -117,7 +119,7 @@ def _fill_cache(fetched: Fetched) -> None:
             simulation_library.install(file.read_bytes(), folder)
 
 
-def _base(
+def _load_base(
     engine: Engine, target: Target, fetched: Fetched, pin: FetchedBase, progress: Progress
 ) -> BaseImage | None:
     reference = target.recipe.base.image

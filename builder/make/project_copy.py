@@ -8,18 +8,19 @@ from pathlib import Path
 
 from builder.context.folder import Files
 from builder.context.plan import Plan
-from builder.context.user_folder import Tree, read_file
+from builder.context.user_folder import Tree, UserFile, read_file
 from builder.locations import SHIPPED, SearchPath
 from builder.recipe.lock import own_locks
 from builder.recipe.patches import DESCRIPTION, Patch, patch_folder
+from builder.recipe.private_values import public_copy
 from builder.recipe.targets import Target, load_target
 from builder.resolve.fetched import PROJECT, Fetched
 
 _PROFILES = ("accelerators", "cards", "servers", "vendors")
 
 
-def project_files(plan: Plan) -> tuple[Files, tuple[str, ...]]:
-    """By their names below the project's folder, and the folders there that hold recipes."""
+def project_files(plan: Plan, *, with_credentials: bool) -> tuple[Files, tuple[str, ...]]:
+    """Return the copies by their names in the project's folder, and its folders with recipes."""
     target, search = plan.target, plan.target.search
     files: Files = {}
     for patch in target.patches:
@@ -34,7 +35,7 @@ def project_files(plan: Plan) -> tuple[Files, tuple[str, ...]]:
 
     # Recipes name these by relative paths, so they keep their places around one root.
     recipes = [file for file in target.files if file.parent != SHIPPED / "recipes"]
-    placed: dict[Path, Files] = {file: {"": file.read_bytes()} for file in recipes}
+    placed: dict[Path, Files] = {file: {"": read_file(file)} for file in recipes}
     for recipe, lock in own_locks(target).items():
         if recipe in recipes:
             placed[recipe.with_suffix(".lock")] = {"": lock.read_bytes()}
@@ -42,7 +43,7 @@ def project_files(plan: Plan) -> tuple[Files, tuple[str, ...]]:
             files[f"recipes/{lock.name}"] = lock.read_bytes()
     for wheel in plan.wheels:
         placed |= {
-            wheel.path(name): {"": wheel.path(name).read_bytes()} for name in wheel.package.patches
+            wheel.path(name): {"": read_file(wheel.path(name))} for name in wheel.package.patches
         }
         if wheel.stage in plan.folders:
             placed[wheel.path(wheel.package.source)] = dict(plan.folders[wheel.stage])
@@ -52,7 +53,25 @@ def project_files(plan: Plan) -> tuple[Files, tuple[str, ...]]:
     for path, below in placed.items():
         files |= {str(path.relative_to(root) / name): entry for name, entry in below.items()}
     folders = (str(PROJECT / file.parent.relative_to(root)) for file in recipes)
+    files = protect_recipes(files, target, with_credentials=with_credentials)
     return files, tuple(dict.fromkeys(folders))
+
+
+def protect_recipes(files: Files, target: Target, *, with_credentials: bool) -> Files:
+    """Take the private values out of each copy of a recipe, even one in a source folder.
+
+    With credentials they stay, and only the owner can read such a copy.
+    """
+    files = dict(files)
+    recipes = set(target.files)
+    for name, entry in files.items():
+        if isinstance(entry, UserFile) and isinstance(entry.source, Path):
+            public = public_copy(entry.source) if entry.source in recipes else None
+            if public and with_credentials:
+                files[name] = replace(entry, mode=0o600)
+            elif public:
+                files[name] = UserFile.of(public, entry.mode)
+    return files
 
 
 def _patch_files(patch: Patch, search: SearchPath) -> Tree:
@@ -64,7 +83,7 @@ def _patch_files(patch: Patch, search: SearchPath) -> Tree:
 
 
 def load_with_copies(name: str, search: SearchPath, fetched: Fetched) -> Target:
-    """The copies come after all that the user has here, and before what builder ships."""
+    """Load a target, searching the user's folders first, then the copies, then the shipped ones."""
     project = fetched.folder / PROJECT
     recipes = [
         *(fetched.folder / each for each in fetched.listing.recipe_folders),

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from builder import process
 from builder.context.folder import Files, context_files, source_files, write_files
 from builder.context.outputs import RENDER_RECORD
 from builder.context.plan import Plan
-from builder.context.sources import Sources, user_sources
+from builder.context.sources import INDEX_ARGUMENTS, SDK_MIRROR, Sources, user_sources
 from builder.errors import InputError, raise_if_disk_full
 from builder.files import read_text
+from builder.make.project_copy import protect_recipes
 from builder.progress import Progress
 from builder.recipe.lock import current_lock
 from builder.recipe.targets import Target
@@ -23,6 +24,13 @@ from builder.resolve.output_folder import OutputFolder, names_below, read_record
 _COPIES = ("components", "model", "sdk", "wheels")
 
 
+@dataclass(frozen=True)
+class RenderResult:
+    inputs: str
+    build_arguments: list[str]
+    """What the build takes in place of the values that were left out."""
+
+
 def render(
     target: Target,
     folder: Path,
@@ -31,7 +39,7 @@ def render(
     base: str | None = None,
     sdk: Path | None = None,
     with_credentials: bool = False,
-) -> Plan:
+) -> RenderResult:
     """Write a build context. With no engine, what depends on the base is left to the build."""
     output = _open_folder(folder)
     lock = current_lock(target)
@@ -52,14 +60,21 @@ def render(
         plan = with_model(plan, prepare_model(target, progress), progress)
 
     plan = with_rootfs_label(plan, progress)
+    if not with_credentials:
+        plan = replace(plan, withholds=True, source_arguments=tuple(sources.build_arguments()))
     files = context_files(plan, mounts=False) | host_files(plan, sources, progress)
-    settings = source_files(sources, with_credentials=with_credentials)
+    files = protect_recipes(files, target, with_credentials=with_credentials)
+    settings = source_files(sources, with_credentials=with_credentials, required=_required(plan))
     files |= {f"sources/{name}": content for name, content in settings.items()}
-    if sources.credentials():
+    arguments = _build_arguments(plan, sources)
+    if with_credentials:
         progress.note(
-            f"{folder / 'sources/env'} holds your mirror logins and tokens: do not share it."
-            if with_credentials
-            else "Your mirror logins and tokens are left out. `--with-credentials` writes them too."
+            f"{folder} holds your addresses, credentials and build variables. Keep it private."
+        )
+    elif arguments:
+        progress.note(
+            "Your addresses and build variables are left out, as they may hold secrets. Pass them "
+            f"with `--build-arg`: {', '.join(arguments)}. Or render with `--with-credentials`."
         )
     try:
         _write(output, files, progress, 0o600 if with_credentials else 0o644)
@@ -67,7 +82,22 @@ def render(
         raise_if_disk_full(error)
         message, remedy = f"cannot be written: {error.strerror}", "Choose another `--out`."
         raise InputError(message, remedy, where=str(folder)) from error
-    return plan
+    return RenderResult(plan.digest, arguments)
+
+
+def _required(plan: Plan) -> list[str]:
+    """Name the build arguments without which the build would fail late, or take other files."""
+    recipe = plan.recipe
+    is_unlocked = plan.wheels or (plan.lock is None and recipe.packages)
+    if is_unlocked or recipe.index or recipe.extra_indexes:
+        return [SDK_MIRROR, *INDEX_ARGUMENTS]
+    return [SDK_MIRROR]
+
+
+def _build_arguments(plan: Plan, sources: Sources) -> list[str]:
+    fetches_sdk = SDK_MIRROR in sources.variables
+    arguments = list(plan.source_arguments) if plan.downloads or fetches_sdk else []
+    return arguments + [name for each in plan.variables.values() for name in each.arguments]
 
 
 def _with_sdk(
@@ -84,7 +114,7 @@ def _with_sdk(
     if pin:
         pinned = plan.target.overridden("the lock", {"build_sdk": {"sha256": pin.sha256}})
         plan = replace(plan, target=pinned)
-    return plan, with_repository(sources, wanted.repository)
+    return plan, with_repository(sources, plan.target, wanted.repository)
 
 
 def _open_folder(folder: Path) -> OutputFolder:

@@ -12,20 +12,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from builder import process
-from builder.addresses import without_secrets
+from builder.addresses import without_paths
 from builder.context.plan import Plan
 from builder.context.sdk_files import SdkFiles, read_sdk
-from builder.context.sources import Sources, user_sources
+from builder.context.sources import SDK_MIRROR, Sources, user_sources
 from builder.errors import InputError, MissingError, raise_if_disk_full
 from builder.locations import cache_dir
 from builder.progress import Progress
 from builder.recipe.build_sdk import BuildSdk
 from builder.recipe.lock import PinnedSdk, nearest_lock, read_lock
+from builder.recipe.private_values import public_repository
 from builder.recipe.schema import Source
 from builder.recipe.targets import Target
 from builder.resolve.downloads import content, fetch_archive, sum_of
 
-MIRROR = "BUILDER_SDK_MIRROR"
 MAX_INDEX_BYTES = 256 << 20
 _TO_PIN = "Run `builder lock` to pin it."
 
@@ -104,13 +104,16 @@ def _is_same(pin: PinnedSdk, actual: PinnedSdk) -> bool:
     return pin.files == actual.files or (pin.sha256 is not None and pin.sha256 == actual.sha256)
 
 
-def with_repository(sources: Sources, repository: str) -> Sources:
+def with_repository(sources: Sources, target: Target, repository: str) -> Sources:
     """Add the repository's address, for a build that fetches the SDK itself."""
-    return replace(sources, variables={**sources.variables, MIRROR: _address(repository)})
+    address = _address(repository)
+    is_public = address == (public_repository(target) or "").partition(" ")[0].rstrip("/")
+    variables = {**sources.variables, SDK_MIRROR: address}
+    return replace(sources, variables=variables, public=(SDK_MIRROR,) if is_public else ())
 
 
 def _address(repository: str) -> str:
-    return (os.environ.get(MIRROR, "").strip() or repository.split()[0]).rstrip("/")
+    return (os.environ.get(SDK_MIRROR, "").strip() or repository.split()[0]).rstrip("/")
 
 
 def _download(sdk: BuildSdk, platform: str, progress: Progress) -> Path:
@@ -119,7 +122,7 @@ def _download(sdk: BuildSdk, platform: str, progress: Progress) -> Path:
     if sdk.repository is None:
         raise _unavailable(sdk, "the recipe names no repository")
     address, (_, suite, component) = _address(sdk.repository), sdk.repository.split()
-    shown, sources = without_secrets(address), user_sources()
+    shown, sources = without_paths(address), user_sources()
     progress.step(f"Looking for {sdk.package} at {shown}")
     listing = f"{address}/dists/{suite}/{component}/binary-{platform.partition('/')[2]}/Packages"
     try:
@@ -179,7 +182,7 @@ def _unavailable(sdk: BuildSdk, cause: str) -> MissingError:
         f"cannot get the vendor's SDK, {sdk.package}: {cause}",
         f"Run `apt-get download {sdk.package}` on the board, and pass the file with `--sdk FILE`. "
         "`--sdk` also takes a copy of the board's root folder, and `/` on the board itself. "
-        f"Or set {MIRROR} to a copy of the repository. "
+        f"Or set {SDK_MIRROR} to a copy of the repository. "
         "If the pinned release was withdrawn, run `builder lock --upgrade`.",
         fault="sdk-missing",
     )

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from builder import process
+from builder.context.build_variables import VARIABLES
 from builder.context.folder import Files, source_files, write_files
 from builder.context.sources import Sources
 from builder.engine.protocol import Build, Cache, Engine, Image
@@ -55,6 +56,10 @@ def build_files(
 ) -> Image:
     """With no `sources`, the build gets no network. `name` goes into the log's."""
     settings = source_files(sources, with_credentials=True) if sources else {}
+    private = [f"sources/{setting}" for setting in settings]
+    private += [file for file in files if file.startswith(f"{VARIABLES}/")]
+    mounted = private if engine.has_mounts else []
+    files = files | {f"sources/{setting}": content for setting, content in settings.items()}
     log = _new_log(name)
 
     def on_step(instruction: str) -> None:
@@ -66,12 +71,9 @@ def build_files(
     with process.scratch_folder(cache_dir("contexts")) as scratch:
         context = scratch / "context"
         context.mkdir()
-        write_files(files, context)
-        write_files(
-            {f"sources/{name}": content for name, content in settings.items()},
-            scratch if engine.has_mounts else context,
-        )
-        secrets = {name: scratch / "sources" / name for name in settings if engine.has_mounts}
+        write_files({name: files[name] for name in files if name not in mounted}, context)
+        write_files({name: files[name] for name in mounted}, scratch)
+        secrets = {_secret_id(name): scratch / name for name in mounted}
         build = Build(
             context,
             log,
@@ -90,6 +92,10 @@ def build_files(
             failure = _explained(error, log)
             failure.log, failure.accelerator = log, recipe.accelerator.kind
             raise failure from error
+
+
+def _secret_id(name: str) -> str:
+    return name.removeprefix("sources/").replace("/", "-")
 
 
 def _described(instruction: str) -> str | None:

@@ -22,7 +22,7 @@ from packaging.utils import (
 )
 
 from builder import memo, process
-from builder.addresses import secrets_in, with_encoded_logins, without_secrets
+from builder.addresses import archive_address, private_parts, secrets_in, with_encoded_logins
 from builder.context.sources import Sources, local_path, with_login_of
 from builder.errors import InputError, MissingError
 from builder.files import replacing, sha256_of
@@ -84,7 +84,7 @@ def fetch_archive(
     archive = cache_dir("archives") / source.sha256
     if archive.exists():
         return archive
-    name = source.pypi or without_secrets(source.url or "")
+    name = source.pypi or archive_address(source.url or "")
     progress.step(f"Downloading {name}")
     address = source.url or _source_distribution(source.pypi or "", sources)
     with replacing(archive) as partial:
@@ -92,7 +92,7 @@ def fetch_archive(
             pinned_by = "lock" if is_locked else "recipe"
             raise InputError(
                 f"{name} has the checksum {found}, and the {pinned_by} pins {source.sha256}",
-                "If the new archive is sound, run `builder lock --upgrade`."
+                "If you trust the new archive, run `builder lock --upgrade`."
                 if is_locked
                 else "If you changed the version, check the new archive and update `sha256`.",
                 fault="checksum-mismatch",
@@ -211,9 +211,10 @@ def content(address: str, sources: Sources, *, may_be_absent: bool = False) -> I
                 yield from response.iter_content(1 << 20)
     except OSError as error:  # requests' errors are of this kind too
         hidden = [*sources.credentials(), *secrets_in(address)]
+        hidden += private_parts(address.partition("?")[0].rstrip("/").rpartition("/")[0])
         raise MissingError(
             process.mask(f"cannot get {address}: {error}", hidden),
-            "Check pip's index, login, proxy and CA settings (`pip config list`).",
+            "Check pip's index, credentials, proxy and CA settings (`pip config list`).",
             fault="index-unreachable",
         ) from error
 

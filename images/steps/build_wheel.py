@@ -8,6 +8,7 @@ from __future__ import annotations
 import email
 import json
 import os
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -19,6 +20,7 @@ from wheels import fail, installed, name_of, refuse_replacing, require_fit, unme
 
 BUILD = Path("/build")
 SOURCE, WHEEL = BUILD / "source", BUILD / "wheel"
+VARIABLES = Path("/run/builder/variables")
 
 Json = dict[str, Any]
 
@@ -47,11 +49,22 @@ def install_requirements(request: Json, requirements: list[str]) -> None:
         fail("source-build-failed", request["source"], message, fix)
 
 
+def package_environment() -> dict[str, str]:
+    """Return our environment with the package's own variables, which only its backend gets."""
+    if not VARIABLES.exists():
+        return dict(os.environ)
+    result = subprocess.run(["sh", str(VARIABLES), "/usr/bin/env", "-0"], stdout=subprocess.PIPE)
+    if result.returncode:
+        sys.exit(result.returncode)
+    pairs = (os.fsdecode(pair).partition("=") for pair in result.stdout.split(b"\0") if pair)
+    return {name: value for name, _, value in pairs}
+
+
 def call(request: Json, hook: str, *arguments: str) -> Any:
     answer = Path(tempfile.mkdtemp(), "answer.json")
     command = [sys.executable, str(Path(__file__).with_name("call_backend.py"))]
     command += [str(BUILD / "build.json"), str(answer), hook, *arguments]
-    environment = with_job_limits({**os.environ, "PYTHONUNBUFFERED": "1", **request["env"]})
+    environment = with_job_limits({"PYTHONUNBUFFERED": "1", **package_environment()})
     status, lines = compile_output.run(command, SOURCE / request["subdirectory"], environment)
     if status or not answer.exists():
         error = compile_output.first_error(lines).replace(f"{SOURCE}/", "")

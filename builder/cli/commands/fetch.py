@@ -39,6 +39,13 @@ def command(
     locked: Annotated[
         bool, typer.Option("--locked", help="Refuse to fetch without a lock.")
     ] = False,
+    with_credentials: Annotated[
+        bool,
+        typer.Option(
+            "--with-credentials",
+            help="Copy your recipes as they are, with their addresses and build variables.",
+        ),
+    ] = False,
     engine: EngineOption = None,
     recipes: RecipesOption = None,
     patches: PatchesOption = None,
@@ -59,7 +66,14 @@ def command(
     loaded = load_target(one_target(name, target), SearchPath.default(recipes, patches))
     with progress() as shown:
         result = fetch(
-            loaded, out, shown, engine_name=engine, other_base=base, sdk=sdk, locked=locked
+            loaded,
+            out,
+            shown,
+            engine_name=engine,
+            other_base=base,
+            sdk=sdk,
+            locked=locked,
+            with_credentials=with_credentials,
         )
     finish(Report(fields=asdict(result)), as_json, lambda: _show(result))
 

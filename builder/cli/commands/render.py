@@ -39,7 +39,10 @@ def command(
     weights: WeightsOption = None,
     with_credentials: Annotated[
         bool,
-        typer.Option("--with-credentials", help="Write your mirror logins into DIR/sources/env."),
+        typer.Option(
+            "--with-credentials",
+            help="Write your index addresses, credentials and build variables into DIR.",
+        ),
     ] = False,
     recipes: RecipesOption = None,
     patches: PatchesOption = None,
@@ -59,9 +62,15 @@ def command(
     )
     loaded = with_model_flags(loaded, model, thinking, fix, weights)
     with progress() as shown:
-        plan = render(loaded, out, shown, base=base, sdk=sdk, with_credentials=with_credentials)
-    fields = {"target": loaded.name, "dockerfile": str(out / "Dockerfile"), "inputs": plan.digest}
-    build = f"docker build {shlex.quote(str(out))}"
+        result = render(loaded, out, shown, base=base, sdk=sdk, with_credentials=with_credentials)
+    fields = {
+        "target": loaded.name,
+        "dockerfile": str(out / "Dockerfile"),
+        "inputs": result.inputs,
+        "build_args": result.build_arguments,
+    }
+    flags = [word for name in result.build_arguments for word in ("--build-arg", name)]
+    build = shlex.join(["docker", "build", *flags, str(out)])
     finish(
         Report(fields=fields),
         as_json,

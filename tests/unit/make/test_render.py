@@ -36,11 +36,10 @@ def test_the_portable_dialect_has_only_what_every_builder_takes(project):
     assert dockerfile.index("install_packages.py") < dockerfile.index("patches.json")
 
 
-def test_logins_are_written_only_when_asked(project):
+def test_an_index_and_its_credentials_are_written_only_when_asked(project):
     project.recipe("packages: [server]", base="image: some/base")
     files = render(project, **MIRROR)
-    assert b"https://mirror.example.com/simple" in files["sources/env"]
-    assert not any(b"hunter2" in content for content in files.values())
+    assert not any(re.search(b"hunter2|mirror.example", content) for content in files.values())
     assert b"hunter2" in render(project, "--with-credentials", **MIRROR)["sources/env"]
     assert (project.root / "out/sources/env").stat().st_mode & 0o077 == 0
 
