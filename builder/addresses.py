@@ -36,12 +36,16 @@ _SNAPSHOT = re.compile(r"\d{8}(T\d{6}Z)?")
 
 
 def with_encoded_logins(text: str) -> str:
-    """`text` with its logins in the one spelling that every program reads alike."""
+    """Percent-encode the credentials in addresses, so that every program reads them alike."""
     return _LOGIN.sub(lambda found: quote(unquote(found[1]), safe=":") + "@", text)
 
 
 def without_secrets(text: str) -> str:
-    """`text` with the logins of its addresses removed, and their tokens and queries masked."""
+    """Remove credentials from addresses, and mask their queries and what looks like a token.
+
+    This guesses by shape, and stored locks depend on its result. For an address that is only
+    needed by a build, use `without_paths`.
+    """
 
     def masked(address: re.Match[str]) -> str:
         start = address.string[address.start() : address.start(1)]
@@ -52,7 +56,7 @@ def without_secrets(text: str) -> str:
 
 
 def secrets_in(text: str) -> list[str]:
-    """What `without_secrets` takes out, but for user names, as written and decoded."""
+    """List what `without_secrets` takes out, except user names, as written and decoded."""
     found = {login.partition(":")[2] or login.rstrip(":") for login in _LOGIN.findall(text)}
     for path, query in _PATH_AND_QUERY.findall(_LOGIN.sub("", text)):
         found |= {query, *(part for part, is_token in _parts(path) if is_token)}

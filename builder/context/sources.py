@@ -197,7 +197,7 @@ def _pip_settings() -> dict[str, str]:
 
 
 def with_login_of(others: Iterable[str], address: str) -> str:
-    """`address` with the login that one of the `others` has for the same scheme, host and port."""
+    """Give `address` the credentials of another that has the same scheme, host and port."""
     parts = urlsplit(address)
     for other in map(urlsplit, others):
         if (other.scheme, other.netloc.rpartition("@")[2]) == parts[:2] and other.username:
@@ -206,7 +206,7 @@ def with_login_of(others: Iterable[str], address: str) -> str:
 
 
 def _as_url(location: str) -> str:
-    """A folder as a file: address; a mirror with the login that ~/.netrc holds for it."""
+    """Turn a folder into a file: address, and give a mirror its credentials from ~/.netrc."""
     if path := local_path(location):
         return path.as_uri()
     location = with_encoded_logins(location)

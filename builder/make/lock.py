@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from builder.deliver.contents import Contents, describe_lock
-from builder.deliver.diff import Change, changes
+from builder.deliver.diff import Difference, changes
 from builder.engine.detect import find_engine
 from builder.errors import InputError
 from builder.faults.report import Finding, Report
@@ -28,7 +28,7 @@ class LockResult:
     path: Path | None
     """None if a finding stopped the lock from being written."""
     earlier: Path | None
-    changes: Sequence[Change]
+    changes: Sequence[Difference]
     findings: tuple[Finding, ...]
 
 
@@ -56,10 +56,10 @@ def write_lock(
     return LockResult(lock, path, earlier, _changes(before, describe_lock(lock)), findings)
 
 
-def _changes(before: Contents, after: Contents) -> list[Change]:
+def _changes(before: Contents, after: Contents) -> list[Difference]:
     """List the changes. A release that the index lists with more or fewer files is not one."""
 
-    def shares_a_file(change: Change) -> bool:
+    def shares_a_file(change: Difference) -> bool:
         old, new = (side[change.section][change.name].content for side in (before, after))
         return isinstance(old, set) and isinstance(new, set) and bool(old & new)
 

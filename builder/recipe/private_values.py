@@ -80,6 +80,8 @@ def public_copy(file: Path) -> bytes | None:
     """Return a recipe's file without its private values, or None if it has none."""
     data = read_document(file).data
     public = without_private_values(data, LEFT_OUT)
+    if file.parent == SHIPPED / "recipes" and "build_sdk" in data:
+        public["build_sdk"] = data["build_sdk"]
     if public == data:
         return None
     return yaml.safe_dump(public, sort_keys=False, allow_unicode=True, encoding="utf-8")
