@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from builder.context.build_variables import VARIABLES
+from builder.context.copies import copy_files
 from builder.context.dockerfile import dockerfile, from_template
 from builder.context.plan import STEPS, Plan
 from builder.context.prebuild_request import prebuild_request
@@ -38,6 +39,7 @@ def context_files(plan: Plan, *, mounts: bool) -> Files:
     for stage, variables in plan.variables.items():
         mode = 0o600 if variables.private_names and not variables.withhold else 0o644
         files[f"{VARIABLES}/{stage}"] = UserFile.of(variables.script().encode(), mode)
+    files |= copy_files(plan.copies)
     files |= {f"sdk/{name}": content for name, content in plan.sdk_files.items()}
     for layer in plan.layers:
         files |= {f"layers/{layer.name}/{name}": text for name, text in layer.files.items()}

@@ -15,6 +15,7 @@ from packaging.utils import canonicalize_name
 from builder import __version__
 from builder.addresses import MASK
 from builder.context.build_variables import BuildVariables, variables_by_stage
+from builder.context.copies import Copy, read_copies
 from builder.context.layers import Layer, layers_of
 from builder.context.model import BakedModel
 from builder.context.source_packages import Wheel, folder_tree, wheels_of
@@ -95,6 +96,9 @@ class Plan:
     @property
     def keeps_home(self) -> bool:
         """Whether the home directory may hold something. If it cannot, HOME becomes /tmp."""
+        destinations = (f"{path}/" for path in (self.recipe.workdir, *self.recipe.files.values()))
+        if self.recipe.steps or any(path.startswith(("/root/", "/home/")) for path in destinations):
+            return True
         if self.base_home:
             return self.base_home.is_used
         return self.base_reference is not None
@@ -184,11 +188,16 @@ class Plan:
         own = [wheel for wheel in self.wheels if isinstance(wheel.package.origin, Folder)]
         return {wheel.stage: folder_tree(wheel) for wheel in own}
 
+    @cached_property
+    def copies(self) -> list[Copy]:
+        """The recipe's `files`. Each is read once, so the tag names what was built."""
+        return read_copies(self.target)
+
     @property
     def downloads(self) -> bool:
         """Whether any step needs the network. If none does, the build gets none."""
-        of_python = self.installs_packages or self.wheels
-        return bool(of_python or self.debian_packages or self.installs_toolchain)
+        of_python, steps = self.installs_packages or self.wheels, self.recipe.steps
+        return bool(of_python or self.debian_packages or self.installs_toolchain or steps)
 
     @cached_property
     def early_patches(self) -> tuple[Patch, ...]:
@@ -218,6 +227,7 @@ class Plan:
             "components": {
                 name: tree_digest(self.component_files(name)) for name in self.recipe.components
             },
+            "files": {copy.source: tree_digest(copy.image_tree) for copy in self.copies},
             **({"source_packages": list(map(self._inputs_of, self.wheels))} if self.wheels else {}),
         }
 
@@ -241,6 +251,8 @@ class Plan:
         templates = {path.name: path for path in (SHIPPED / "images").glob("*.j2")}
         code = {name: file.read_bytes() for name, file in (files_below(STEPS) | templates).items()}
         parts = [self.receipt, dict(self.labels), tree_digest(code), dict(self.sdk_env or {})]
+        # Sorting the keys would hide their order, in which a later copy overwrites an earlier one.
+        parts += [list(self.recipe.files)]
         # The receipt masks some of these.
         parts += [component.env for component in self.recipe.components.values()]
         parts += [package.env for package in self.recipe.source_packages]

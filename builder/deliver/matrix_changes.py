@@ -110,6 +110,8 @@ def _inputs(target: Target) -> Iterator[Path]:
         folder_of_own = [package.source] if isinstance(package.origin, Folder) else []
         for typed in (*folder_of_own, *package.patches):
             yield from _with_links(target.path_in(("source_packages", index), typed))
+    for path in target.local_inputs:
+        yield from _with_links(path)
     if recipe.model:
         yield from _with_links(target.path_in(("model", "path"), recipe.model.path))
     # These count where builder itself is part of the repository.

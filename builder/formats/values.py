@@ -67,6 +67,9 @@ def _pattern(value: str) -> str:
 
 
 Line = Annotated[str, AfterValidator(_one_line)]
+Filled = Annotated[Line, _matching(r".*\S.*", "a path", "folder/file")]
+Workdir = Annotated[Line, _matching(r"/.*", "an absolute path", "/app")]
+User = Annotated[str, _matching(r"\w[\w.-]*(:\w[\w.-]*)?", "a user", "1000:1000")]
 Name = Annotated[str, _matching(r"[a-z0-9]+([._-][a-z0-9]+)*", "a lower-case name", "my-name")]
 Architecture = Annotated[str, _matching(r"[a-z][a-z0-9_-]*", "an architecture", "sm_80")]
 Version = Annotated[str, _matching(r"\d+(\.\d+)*", "a version", "525.60.13")]

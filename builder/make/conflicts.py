@@ -91,7 +91,8 @@ def _may_arrive_otherwise(target: Target) -> bool:
     """Whether the build can install a Python package that no lock names."""
     recipe = target.recipe
     libraries = {name for name in recipe.system_packages if name.startswith("python3-")}
-    return bool(recipe.components or recipe.source_packages or libraries - {"python3-dev"})
+    is_custom = recipe.components or recipe.source_packages or recipe.files or recipe.steps
+    return bool(is_custom or libraries - {"python3-dev"})
 
 
 def _of_runtime(target: Target, added: Versions) -> Iterator[Finding]:

@@ -31,8 +31,9 @@ def fit_to_base(
 
 def _fit_modules(engine: Engine, target: Target, base: BaseImage, lock: Lock) -> Fitted:
     prebuild = target.recipe.prebuild
-    # What a source package builds is known only to the prebuild, which then chooses by itself.
-    if not (prebuild.modules and prebuild.only_with) or target.recipe.source_packages:
+    # What these install is known only to the prebuild, which then chooses by itself.
+    installs_more = target.recipe.source_packages or target.recipe.steps
+    if not (prebuild.modules and prebuild.only_with) or installs_more:
         return target, ()
     installed = base_python(engine, target, base).packages
     versions = {name: package["version"] for name, package in installed.items()}

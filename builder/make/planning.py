@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from builder.context.copies import require_sources
 from builder.context.plan import Offline, Plan
 from builder.engine.protocol import Engine
 from builder.errors import InputError
@@ -29,7 +30,9 @@ def plan_build(
     refresh: bool = False,
 ) -> tuple[Plan, BaseImage | None]:
     """Get the base and the lock, and return the plan. `refresh` bootstraps Debian again."""
-    refuse_secrets(target)  # Every plan does this too, but only after the base was pulled.
+    # Every plan does both too, but only after the base was pulled.
+    refuse_secrets(target)
+    require_sources(target)
     stored = current_lock(target)
     if locked and stored is None:
         raise InputError(

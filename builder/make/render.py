@@ -21,7 +21,7 @@ from builder.resolve.host_files import HOST_PLATFORM, host_files, with_rootfs_la
 from builder.resolve.output_folder import OutputFolder, names_below, read_record, write_record
 
 # The folders of a context that hold copies of the user's inputs. A leftover there would be built.
-_COPIES = ("components", "model", "sdk", "wheels")
+_COPIES = ("components", "files", "model", "sdk", "wheels")
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ WHOLE_LISTS = ("architectures", "entrypoint", "command", "script")
 _NOT_INHERITED = ("schema", "extends", "description", "tried")
 _PACKAGE_LISTS = ("packages", "system_packages", "build_packages", "toolchain")
 # Users choose the keys of these, so `append` there is a name and not an action.
-_FREE_MAPPINGS = ("env", "outputs", "components")
+_FREE_MAPPINGS = ("env", "outputs", "components", "files", "labels", "args")
 
 NOTHING = Document({}, {})
 
@@ -107,7 +107,7 @@ class _Merge:
                 raise InputError(message, suggest(name, names), where=where)
             entries = [entry for entry, known in zip(entries, names, strict=True) if known != name]
 
-        is_set = location[-1] not in ("entrypoint", "command")
+        is_set = location[-1] not in ("entrypoint", "command", "steps")
         inherited = {_identity(item, location): n for n, (item, _) in enumerate(entries) if is_set}
         for item, where in given("append"):
             if (index := inherited.pop(_identity(item, location), None)) is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from typing import Annotated, Literal
 
@@ -12,6 +13,7 @@ from builder.formats.document import Section
 from builder.formats.values import (
     Architecture,
     CondaPackage,
+    Filled,
     Glob,
     ImagePath,
     ImageReference,
@@ -23,8 +25,10 @@ from builder.formats.values import (
     RelativePath,
     Sha256,
     SystemPackage,
+    User,
     Variable,
     Version,
+    Workdir,
 )
 from builder.profiles.vendor import Run
 from builder.recipe.build_sdk import BuildSdk, Export
@@ -33,6 +37,7 @@ from builder.recipe.sdk import Sdk
 from builder.recipe.source_package import ListedPackage
 
 MACHINES = {"linux/amd64": "x86_64", "linux/arm64": "aarch64"}
+MAX_STEPS_BYTES = 60_000
 
 
 def _slim(value: object) -> object:
@@ -56,6 +61,30 @@ def _index(address: str) -> str:
     return address
 
 
+def _check_steps(steps: tuple[str, ...]) -> tuple[str, ...]:
+    if not all(step.strip() for step in steps):
+        raise ValueError("a step is empty\nRemove it.")
+    # A Dockerfile's line holds 64 KB, and the classic builder gets all steps in one.
+    if len(json.dumps(steps)) > MAX_STEPS_BYTES:
+        raise ValueError(
+            f"the steps are longer than {MAX_STEPS_BYTES:,} bytes\n"
+            "Move them into a script, copy that with `files`, and run it."
+        )
+    if any("\0" in step for step in steps):
+        raise ValueError("a step has a zero byte\nRemove it.")
+    return steps
+
+
+def _check_label_name(name: str) -> str:
+    if name.startswith("accel-builder."):
+        raise ValueError("names that start with `accel-builder.` are reserved\nChoose another.")
+    if not re.fullmatch(r"[\w./:@+-]+", name):
+        raise ValueError(f"{name!r} is not a label's name\nWrite one such as `com.example.team`.")
+    return name
+
+
+Steps = Annotated[tuple[str, ...], AfterValidator(_check_steps)]
+LabelName = Annotated[str, AfterValidator(_check_label_name)]
 Index = Annotated[str, AfterValidator(_index)]
 Slim = Annotated[bool | Literal["all"], BeforeValidator(_slim)]
 
@@ -87,7 +116,7 @@ class Accelerator(Section):
     architectures: tuple[Architecture, ...] = ()
     """What kernels are compiled for, such as `sm_80` or `gfx928`."""
     omit_refused: bool = False
-    """Leave out, with a warning, the architectures that the compiler refuses."""
+    """Leave out, with a warning, architectures that the compiler refuses or a library lacks."""
 
 
 class Prebuild(Section):
@@ -189,7 +218,7 @@ class Recipe(Section):
     """The recipe that this one builds on: a target's name or a file's path."""
     description: Line = ""
     """One line for `builder list`. Not inherited."""
-    tried: Literal["hardware", "cpu", "inspected", "stand-in", "no"] = "no"
+    tried: Literal["hardware", "cpu", "simulated", "inspected", "stand-in", "no"] = "no"
     """How far this target was tried. Not inherited."""
     base: Base
     """Where the image starts."""
@@ -214,13 +243,19 @@ class Recipe(Section):
     source_packages: tuple[ListedPackage, ...] = ()
     """Packages that are compiled for the target. Each is its `source` alone, or these keys."""
     may_replace: tuple[Literal["torch", "triton", "numpy"], ...] = ()
-    """Which of the base image's own torch, triton and numpy the packages may replace."""
+    """Which of the base image's own torch, triton and numpy the packages and steps may replace."""
     prune: tuple[Glob, ...] = ()
     """Installed files to leave out, as patterns below site-packages; `"!pattern"` keeps files."""
     slim: Slim = False
     """Blank the packages' CUDA code for other cards: `true` where licences allow it, or `all`."""
     components: dict[Name, Component] = Field(default_factory=dict)
     """Things compiled from source, in order."""
+    workdir: Workdir | None = None
+    """The working directory of `files`, `steps` and the server. Unset, the base's stays."""
+    files: dict[Filled, Filled] = Field(default_factory=dict)
+    """Files and directories to copy in: a path relative to this recipe, and its place."""
+    steps: Steps = ()
+    """Shell commands that run in the image as root, after `files` and before `patches`."""
     patches: tuple[Name, ...] = ()
     """Folders under `patches/`, applied in order."""
     prebuild: Prebuild = Field(default_factory=Prebuild)
@@ -229,6 +264,10 @@ class Recipe(Section):
     """The image's `BUILDER_JIT`. Unset, it is `warn` where there is a compiler, else `deny`."""
     env: dict[Variable, Line] = Field(default_factory=dict)
     """Environment variables. `${NAME}` in the value of NAME extends it; any other `$` is text."""
+    user: User | None = None
+    """Who runs the server: a name or number, and `:GROUP` if you like. Unset, the base's stays."""
+    labels: dict[LabelName, Line] = Field(default_factory=dict)
+    """Labels for the image."""
     server: Name | None = None
     """From `recipes/servers/`. Unset, it is the one that the image starts, or else holds."""
     entrypoint: tuple[Line, ...] | None = None
@@ -256,6 +295,11 @@ class Recipe(Section):
     @property
     def has_python(self) -> bool:
         return self.python != "none"
+
+    @property
+    def names_a_user(self) -> bool:
+        """Whether `user` has a name, which the image must know, and not only numbers."""
+        return bool(self.user and not self.user.replace(":", "").isdecimal())
 
     @property
     def protected_packages(self) -> list[str]:

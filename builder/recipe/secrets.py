@@ -36,6 +36,10 @@ _AT_RUN_TIME = (
     "Remove it, and give it when the container starts: `builder run IMAGE --env NAME`, "
     "`docker run --env NAME`, or a Kubernetes Secret."
 )
+_AT_BUILD_TIME = (
+    "Remove it. The build gets your proxies and package indexes with their credentials; "
+    "download anything else first, and bring it in with `files`."
+)
 
 
 class _Secret(NamedTuple):
@@ -47,7 +51,7 @@ class _Secret(NamedTuple):
 
 def refuse_secrets(target: Target) -> None:
     """Raise InputError for the first secret in the parts of a recipe that an image stores."""
-    for secret in (*_in_variables(target), *_in_command(target)):
+    for secret in (*_in_variables(target), *_in_command(target), *_in_steps(target)):
         raise InputError(
             f"`{secret.location[0]}` has {secret.description}, "
             "which anyone with the image or its evidence could read",
@@ -62,6 +66,17 @@ def _in_variables(target: Target) -> Iterator[_Secret]:
         description = _describe_setting(name, value)
         if description:
             yield _Secret(("env", name), description, _AT_RUN_TIME)
+    for name, value in target.recipe.labels.items():
+        description = _describe_text(value)
+        if description:
+            yield _Secret(("labels", name), f"{description} in {name}", "Remove it.")
+
+
+def _in_steps(target: Target) -> Iterator[_Secret]:
+    for index, step in enumerate(target.recipe.steps):
+        description = _describe_text(step)
+        if description:
+            yield _Secret(("steps", index), description, _AT_BUILD_TIME)
 
 
 def _in_command(target: Target) -> Iterator[_Secret]:

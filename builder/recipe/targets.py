@@ -60,6 +60,11 @@ class Target:
         """A path that is relative to whichever recipe has the value at `location`."""
         return Path(self.document.where(location).rpartition(":")[0]).parent / expanduser(typed)
 
+    @property
+    def local_inputs(self) -> list[Path]:
+        """The files and directories on this machine that the recipe brings into its build."""
+        return [self.path_in(("files", source), source) for source in self.recipe.files]
+
     def overridden(self, flag: str, values: dict[str, Any]) -> Target:
         """This target with values from the command line, validated like a recipe's."""
         own = {k: v for k, v in self.document.data.items() if k in ("description", "tried")}

@@ -1,5 +1,6 @@
 # Usage: install-system.sh [--venv] PACKAGE...
 #        install-system.sh --download 'PACKAGE...'...; puts what each list needs into /debs
+#        install-system.sh --run COMMAND...; runs a command with these settings for apt
 # apt's lists, downloads and settings all go to the step's temporary folder.
 set -eu
 
@@ -46,6 +47,10 @@ if [ -f /run/builder/debs/Packages ]; then
     echo "Dir::Etc { sourcelist \"$TMPDIR/list\"; sourceparts \"-\"; };" >>"$APT_CONFIG"
 fi
 
+if [ "$1" = --run ]; then
+    shift
+    exec "$@"
+fi
 apt-get -q update
 if [ "$1" = --download ]; then
     shift
