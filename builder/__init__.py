@@ -1,3 +1,3 @@
 """Build, patch and verify LLM serving images."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

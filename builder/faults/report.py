@@ -41,12 +41,12 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Report:
+class Outcome:
+    """The checks and findings of a job. Its subclasses add what the job produced."""
+
     checks: tuple[Check, ...] = ()
     other_findings: tuple[Finding, ...] = ()
     """Findings that belong to no check."""
-    fields: Mapping[str, Any] = field(default_factory=dict)
-    """The command's own additions to the JSON document."""
 
     @property
     def findings(self) -> list[Finding]:
@@ -56,6 +56,14 @@ class Report:
     @property
     def ok(self) -> bool:
         return all(finding.severity != "error" for finding in self.findings)
+
+
+@dataclass(frozen=True)
+class Report(Outcome):
+    """An outcome in the form in which a command prints it."""
+
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    """The command's own additions to the JSON document."""
 
     def with_fields(self, **fields: Any) -> Report:
         return replace(self, fields={**self.fields, **fields})

@@ -2,69 +2,68 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from builder.engine.protocol import Engine
 from builder.errors import InputError
 from builder.faults.report import Check, Report
 from builder.make.model_baking import model_path
-from builder.profiles.card import Card, card_for, load_card
+from builder.profiles.card import load_card
 from builder.progress import Progress
 from builder.recipe.targets import Target
 from builder.seal.compilers import LACKS_A_COMPILER
 from builder.seal.steps import SealOptions, seal
 from builder.serve import simulation
-from builder.verify.serves import CURED_BY_A_SEAL
+from builder.serve.device import default_device, devices_for
+from builder.verify.seal_advice import FIXED_BY_A_SEAL
 
 
 @dataclass(frozen=True)
 class SealRequest:
+    """What the user asks of `make --seal`."""
+
     cards: tuple[str, ...] = ()
     """With none, a CUDA target gets its recipe's card, and any other this host's device."""
     arguments: tuple[str, ...] = ()
 
 
 def seal_options(target: Target, request: SealRequest, tag: str | None) -> SealOptions:
-    """Needs no engine, so that a wrong request costs no build."""
+    """Check the request and return the seal's options. A wrong one thus costs no build."""
     model = model_path(target)
     if model is None:
         message = "a seal is made for one model, and none is named"
         raise InputError(message, "Add `--model DIR`.", where="--seal")
-    cards = _cards(target, request)
-    return SealOptions(model, request.arguments, tag=tag, cards=cards, search=target.search)
-
-
-def _cards(target: Target, request: SealRequest) -> tuple[Card, ...]:
     accelerator = target.recipe.accelerator
     if request.cards:
         simulation.require_simulation(target.name, accelerator.kind)
-        return tuple(load_card(name, target.search) for name in request.cards)
-    if accelerator.kind != simulation.ACCELERATOR:
-        return ()
-    if card := card_for(accelerator.card, accelerator.architectures, target.search):
-        return (card,)
-    message = f"no card of `recipes/cards/` is {' or '.join(accelerator.architectures)}"
-    remedy = "Capture one with `builder detect --save-card FILE`, and give `--simulate FILE`."
-    raise InputError(message, remedy, where="--seal")
+        devices = devices_for([load_card(name, target.search) for name in request.cards])
+    else:
+        devices = [default_device(accelerator, target.search)]
+    return SealOptions(model, request.arguments, tag=tag, devices=devices, search=target.search)
+
+
+def settle_gate_checks(checks: Iterable[Check]) -> tuple[Check, ...]:
+    """Return the gate's checks, with those that it left open marked as shown by the proof."""
+    settled = []
+    for check in checks:
+        if check.name in ("jit", "serves") and check.skipped:
+            fixed = (*FIXED_BY_A_SEAL, *LACKS_A_COMPILER)
+            remaining = tuple(finding for finding in check.findings if finding.id not in fixed)
+            check = Check(check.name, "sealed: see `proof`", remaining)
+        settled.append(check)
+    return tuple(settled)
 
 
 def sealed(engine: Engine, made: Report, options: SealOptions, progress: Progress) -> Report:
     """`image` and `id` become the sealed image's, if its proof held."""
     unsealed = made.fields["image"]
-    report = seal(engine, unsealed, options, progress)
+    report = seal(engine, unsealed, options, progress).as_report()
     checks, fields = made.checks, {**made.fields, "unsealed": unsealed, "sealed": report.fields}
     if report.ok:
         fields |= {key: report.fields[key] for key in ("image", "id")}
         if made.fields["confirm"]:
             fields["confirm"] = made.fields["confirm"].replace(unsealed, fields["image"], 1)
-        checks = tuple(map(_settled, checks))
+        checks = settle_gate_checks(checks)
     others = [f for f in report.other_findings if f not in made.findings]
     return Report((*checks, *report.checks), (*made.other_findings, *others), fields)
-
-
-def _settled(check: Check) -> Check:
-    """The seal's proof has shown what the gate left open."""
-    if check.name not in ("jit", "serves") or not check.skipped:
-        return check
-    left = (f for f in check.findings if f.id not in (*CURED_BY_A_SEAL, *LACKS_A_COMPILER))
-    return Check(check.name, "sealed: see `proof`", tuple(left))

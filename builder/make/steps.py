@@ -68,7 +68,7 @@ def make(target: Target, options: MakeOptions, progress: Progress) -> Report:
     if options.export:
         require_exportable(target, options.export)
     sealing = options.seal and seal_options(target, options.seal, options.tag and tag)
-    model = prepare_model(target, progress, loads_weights=not (sealing and sealing.cards))
+    model = prepare_model(target, progress, loads_weights=not sealing or sealing.loads_weights)
     engine = find_engine(options.engine, builder=options.builder)
     require_cache_support(engine, options.cache)
     pusher = _pusher(engine, target, tag, options, progress)

@@ -1,4 +1,4 @@
-"""Kernels that need the recipe's toolchain: lends it to a warm-up, and caches what it builds."""
+"""Kernels that need the recipe's toolchain: adds it for a warm-up, and caches what it builds."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from builder.files import replacing
 from builder.locations import IMAGE_STATE, cache_dir
 from builder.progress import Progress
 from builder.resolve.toolchain import with_toolchain
-from builder.seal.layer import Layering
+from builder.seal.layer import LayerBuilder
 from builder.serve.access import Access
 from builder.serve.servable import Servable
 
@@ -31,55 +31,65 @@ _PLACE = "/opt/cached-modules"
 
 @dataclass(frozen=True)
 class Toolchain:
-    layering: Layering
-    """On top of the image with the compilers."""
+    """An image with the recipe's compilers, and the variables that make a server find them."""
+
+    layers: LayerBuilder
     env: dict[str, str]
 
 
 def has_toolchain(servable: Servable) -> bool:
+    """Return whether the recipe names compilers that a warm-up could use."""
     return bool(servable.recipe.prebuild.toolchain or servable.recipe.prebuild.system_packages)
 
 
 @contextmanager
-def toolchain(layering: Layering, servable: Servable, progress: Progress) -> Iterator[Toolchain]:
-    engine, name = layering.engine, f"localhost/builder-toolchain:{uuid.uuid4().hex[:12]}"
+def add_toolchain(
+    layers: LayerBuilder, servable: Servable, progress: Progress
+) -> Iterator[Toolchain]:
+    """Build the parent of `layers` with the recipe's compilers, and remove it afterwards."""
+    engine, name = layers.engine, f"localhost/builder-toolchain:{uuid.uuid4().hex[:12]}"
     image, env = with_toolchain(
-        engine, layering.reference, servable.recipe, servable.search, progress
+        engine, layers.reference, servable.recipe, servable.search, progress
     )
     engine.tag(image.id, name)
-    lent = replace(layering, parent=image, reference=name, made=[])
+    on_toolchain = replace(layers, parent=image, reference=name, images=[])
     try:
-        yield Toolchain(lent, env)
+        yield Toolchain(on_toolchain, env)
     finally:
-        lent.close()
+        on_toolchain.close()
         with suppress(BuilderError):
             engine.remove(name)
 
 
-def with_cached_modules(access: Access, servable: Servable) -> Access:
-    mounts = (*access.mounts, (str(_cache(servable)), _PLACE))
+def mount_cached_modules(servable: Servable) -> Access:
+    """Return the server's access with the modules that earlier seals have compiled."""
+    access = servable.access
+    mounts = (*access.mounts, (str(_cache_folder(servable)), _PLACE))
     return replace(access, mounts=mounts, env={**access.env, seal.CACHED_MODULES: _PLACE})
 
 
 def cache_modules(servable: Servable, kernels: Path) -> None:
-    """`kernels` is what a warm-up gathered."""
+    """Keep the slowly compiled modules of a warm-up's archive `kernels` for later seals."""
     stored = PurePosixPath(IMAGE_STATE, seal.STORED_KERNELS).relative_to("/")
     with tarfile.open(kernels) as archive:
         for member in archive:
             name = PurePosixPath(member.name.removeprefix(f"{stored}/"))
             is_inside = not name.is_absolute() and ".." not in name.parts
             is_wanted = is_inside and any(fnmatchcase(str(name), p) for p in _WORTH_CACHING)
-            if is_wanted and (content := archive.extractfile(member)):
-                file = _cache(servable) / name
+            content = archive.extractfile(member) if is_wanted else None
+            if content:
+                file = _cache_folder(servable) / name
                 file.parent.mkdir(parents=True, exist_ok=True)
                 with replacing(file) as partial, partial.open("wb") as out:
                     shutil.copyfileobj(content, out)
 
 
-def _cache(servable: Servable) -> Path:
-    """Images share it if their receipts give the same sources and compilers."""
-    receipt, prebuild = servable.receipt, servable.recipe.prebuild
-    parts = [receipt.get(key) for key in ("base", "packages", "patches")]
-    same = [parts, prebuild.toolchain, prebuild.system_packages] if receipt else servable.image.id
+def _cache_folder(servable: Servable) -> Path:
+    """Return the cache that all images with the same sources and compilers share."""
+    same: object = servable.image.id
+    if servable.receipt:
+        prebuild, receipt = servable.recipe.prebuild, servable.receipt.as_json()
+        sources = [receipt.get(key) for key in ("base", "packages", "patches")]
+        same = [sources, prebuild.toolchain, prebuild.system_packages]
     key = json.dumps([servable.image.platform, same], sort_keys=True)
     return cache_dir("modules", hashlib.sha256(key.encode()).hexdigest()[:16])

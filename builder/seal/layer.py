@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import tarfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from builder.agent.guard import caches, installation, seal
 from builder.context.quoting import exec_form, word
@@ -18,6 +16,7 @@ from builder.files import add_to_tar
 from builder.image.labels import SEALED_LABEL
 from builder.locations import IMAGE_STATE, cache_dir
 from builder.profiles.server import Server
+from builder.seal.record import SealRecord
 
 # The same path while sealing and serving, since Triton's and vLLM's caches hold absolute ones.
 KERNELS = "/tmp/kernels"
@@ -30,7 +29,9 @@ def cache_env(server: Server) -> dict[str, str]:
 
 
 @dataclass(frozen=True)
-class Layering:
+class LayerBuilder:
+    """Builds images that are one parent plus one layer, and removes those that get no tag."""
+
     engine: Engine
     parent: Image
     reference: str
@@ -40,16 +41,20 @@ class Layering:
     server: Server
     env: Mapping[str, str]
     folder: Path
-    made: list[Image] = field(default_factory=list)
+    images: list[Image] = field(default_factory=list)
 
     @property
     def archive(self) -> Path:
+        """The file that holds the layer which was built last."""
         return self.folder / "layer.tar"
 
     def build(
-        self, command: Sequence[str], record: Mapping[str, Any] | None, parts: Sequence[Path]
+        self, command: Sequence[str], record: SealRecord | None, parts: Sequence[Path]
     ) -> Image:
-        """With no record, it is the image to warm up: the parent with this builder's guard."""
+        """Build the parent with the guard, the record and the archives in `parts`.
+
+        With no record, the result is the image to warm up.
+        """
         self.folder.mkdir(exist_ok=True)
         self._write_layer(record, parts)
         env = {**self.env, **cache_env(self.server)}
@@ -57,42 +62,47 @@ class Layering:
             f"FROM {self.reference}",
             f"ADD {self.archive.name} /",
             "ENV " + " ".join(f"{name}={word(value)}" for name, value in env.items()),
-            f"LABEL {SEALED_LABEL}={word(record['id'] if record else '')}",
+            f"LABEL {SEALED_LABEL}={word(record.id if record else '')}",
             f"CMD {exec_form(command)}",
         ]
         (self.folder / "Dockerfile").write_text("\n".join(lines) + "\n", encoding="utf-8")
         log = cache_dir("logs") / "seal.log"
         build = Build(self.folder, log, self.parent.platform, offline=True)
         image = self.engine.build(build, lambda step: None)
-        self.made.append(image)
+        self.images.append(image)
         if image.layers[:-1] != self.parent.layers:
             raise InputError(f"{self.reference} changed while it was sealed", "Seal it again.")
         return image
 
     def close(self) -> None:
-        """Removes all that it built, but for a tagged image."""
-        for image in self.made:
+        """Remove every image that was built and has no tag."""
+        for image in self.images:
             with suppress(BuilderError):  # Another seal of the same image may be using it.
-                if (current := self.engine.inspect(image.id)) and not current.tags:
+                current = self.engine.inspect(image.id)
+                if current and not current.tags:
                     self.engine.remove(image.id)
 
-    def _write_layer(self, record: Mapping[str, Any] | None, parts: Sequence[Path]) -> None:
+    def _write_layer(self, record: SealRecord | None, parts: Sequence[Path]) -> None:
+        """Write the layer's archive."""
         package = f"{self.site}/{installation.PACKAGE}"
         files = {f"{package}/{name}": source for name, source in installation.sources().items()}
         files[f"{package}.pth"] = installation.hook_line(Path(IMAGE_STATE)).encode()
         files[f"{IMAGE_STATE}/{seal.SERVER}"] = self.server.model_dump_json().encode()
         if record:
-            files[f"{IMAGE_STATE}/{seal.RECORD}"] = (json.dumps(record, indent=2) + "\n").encode()
+            files[f"{IMAGE_STATE}/{seal.RECORD}"] = (
+                record.model_dump_json(indent=2) + "\n"
+            ).encode()
         with tarfile.open(self.archive, "w") as layer:
             for path, content in files.items():
                 add_to_tar(layer, path.lstrip("/"), content)
             for part in parts:
                 with tarfile.open(part) as source:
                     for member in source:
-                        layer.addfile(_for_any_user(member), source.extractfile(member))
+                        layer.addfile(_make_world_readable(member), source.extractfile(member))
 
 
-def _for_any_user(member: tarfile.TarInfo) -> tarfile.TarInfo:
+def _make_world_readable(member: tarfile.TarInfo) -> tarfile.TarInfo:
+    """Return the member as root's, with a mode that lets any user read it."""
     plain = tarfile.TarInfo(member.name)
     plain.size, plain.mtime = member.size, int(member.mtime)
     plain.mode = 0o755 if member.mode & 0o100 else 0o644

@@ -18,14 +18,16 @@ from builder.model.layout import locate
 
 @dataclass(frozen=True)
 class ModelFacts:
+    """A model's name, and what shapes the requests and the user of a proof."""
+
     name: str
     has_vision: bool
     reader: str = ARBITRARY_USER
     """The proof's user: an unknown one, unless only the files' owner may read them."""
 
 
-def model_facts(engine: Engine, image: Image, path: Path | None) -> ModelFacts:
-    """With no path, the weights are in the image."""
+def read_model_facts(engine: Engine, image: Image, path: Path | None) -> ModelFacts:
+    """Read the facts of the model at `path`, or with no path of the one that the image holds."""
     if path is None:
         name = json.loads(label(image, "model"))["name"]
         config = engine.read_file(image.id, f"{MODEL_FOLDER}/config.json")

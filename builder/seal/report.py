@@ -1,24 +1,62 @@
-"""The checks that a seal reports."""
+"""The result of a seal, and the checks that it reports."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from builder.faults.report import Check, Finding
+from builder.faults.report import Check, Finding, Outcome, Report
 from builder.progress import some_of
-from builder.serve.trial import Trial
+from builder.seal.record import SealRecord
+from builder.seal.rounds import Proof
+from builder.serve.compile_events import subjects
+from builder.serve.trial import TrialServer
+
+_REPORTED = {"model", "arguments", "variables", "device", "kernels"}
 
 
-def warm_up_check(warm_ups: Sequence[Trial], proofs: Sequence[Trial], evidence: str) -> Check:
-    trials = (*warm_ups, *proofs)
-    answered = sum(warm_up.answered for warm_up in warm_ups)
-    compiles = sum(len(warm_up.kernels) for warm_up in warm_ups)
-    findings = (*_refusals(trials), *_simulation_limits(trials))
+@dataclass(frozen=True, kw_only=True)
+class SealResult(Outcome):
+    """What `builder seal` made."""
+
+    image: str | None
+    """The new tag, or None if the proof failed."""
+    id: str | None
+    record: SealRecord
+    proofs: int
+    """The most proofs that one device needed."""
+    layer_bytes: int
+
+    def as_json(self) -> dict[str, object]:
+        """Return the fields that the command's JSON has besides the checks and findings."""
+        return {
+            "image": self.image,
+            "id": self.id,
+            "parent": self.record.parent,
+            **self.record.model_dump(mode="json", include=_REPORTED),
+            "proofs": self.proofs,
+            "layer_bytes": self.layer_bytes,
+        }
+
+    def as_report(self) -> Report:
+        """Return the result in the form in which the command prints it."""
+        return Report(self.checks, self.other_findings, self.as_json())
+
+
+def summarise_warm_ups(
+    warm_ups: Sequence[TrialServer], proofs: Sequence[Proof], evidence: str
+) -> Check:
+    """Return the `warm-up` check, which also says what the seal could not reach."""
+    servers = [*warm_ups, *(proof.server for proof in proofs)]
+    answered = sum(server.answered for server in warm_ups)
+    compiles = sum(len(server.kernels) for server in warm_ups)
+    findings = (*_report_refusals(servers), *_report_simulation_limits(servers))
     return Check("warm-up", f"{answered} requests, {compiles} compiles{evidence}", findings)
 
 
-def proof_check(proofs: Sequence[Trial], rounds: int, evidence: str) -> Check:
-    """`proofs` holds the last one on each card."""
+def summarise_proofs(proofs: Sequence[Proof], evidence: str) -> Check:
+    """Return the `proof` check, which fails if the last proof on any device compiled a kernel."""
+    rounds = max(proof.number for proof in proofs)
     misses = tuple(
         Finding(
             "seal-incomplete",
@@ -29,15 +67,16 @@ def proof_check(proofs: Sequence[Trial], rounds: int, evidence: str) -> Check:
             "such as `--enforce-eager` or another attention back end, or serve unsealed.",
         )
         for proof in proofs
-        for name, kernels in proof.compiled.items()
+        for name, kernels in proof.server.compiled.items()
     )
-    answered = sum(proof.answered for proof in proofs)
-    compiles = sum(len(proof.kernels) for proof in proofs)
-    proved = f"{answered} other requests, {compiles} compiles, in round {rounds}{evidence}"
-    return Check("proof", proved, misses)
+    answered = sum(proof.server.answered for proof in proofs)
+    compiles = sum(len(proof.server.kernels) for proof in proofs)
+    reason = f"{answered} other requests, {compiles} compiles, in round {rounds}{evidence}"
+    return Check("proof", reason, misses)
 
 
-def pinned_finding(arguments: Sequence[str]) -> Finding:
+def report_pinned_blocks(arguments: Sequence[str]) -> Finding:
+    """Return the finding that tells the user of a fixed number of KV blocks."""
     flag, blocks = arguments
     return Finding(
         "kv-blocks-pinned",
@@ -49,20 +88,23 @@ def pinned_finding(arguments: Sequence[str]) -> Finding:
     )
 
 
-def _refusals(trials: Sequence[Trial]) -> Iterator[Finding]:
-    by_reason: dict[str, list[str]] = {}
-    for trial in trials:
-        for name, said in trial.refused.items():
-            by_reason.setdefault(said, []).append(name)
-    remedy = "If you serve such requests, seal with server arguments that allow them."
-    for said, names in by_reason.items():
-        yield Finding(
-            "warm-up-refused", "warning", some_of(names), f"the server said: {said}", remedy
-        )
+def _report_refusals(servers: Sequence[TrialServer]) -> Iterator[Finding]:
+    """Yield one warning for each reason that the server gave for refusing requests."""
+    names_by_reason: dict[str, list[str]] = {}
+    for server in servers:
+        for name, reason in server.refused.items():
+            names_by_reason.setdefault(reason, []).append(name)
+    fix = "If you serve such requests, seal with server arguments that allow them."
+    for reason, names in names_by_reason.items():
+        message = f"the server said: {reason}"
+        yield Finding("warm-up-refused", "warning", some_of(names), message, fix)
 
 
-def _simulation_limits(trials: Sequence[Trial]) -> Iterator[Finding]:
-    if calls := sorted({call for trial in trials for call in trial.unmodelled}):
+def _report_simulation_limits(servers: Sequence[TrialServer]) -> Iterator[Finding]:
+    """Yield a warning for each way in which a real card may compile more than a simulated one."""
+    events = [event for server in servers for event in server.events]
+    calls = subjects(events, "unmodelled")
+    if calls:
         yield Finding(
             "not-simulated",
             "warning",
@@ -70,7 +112,8 @@ def _simulation_limits(trials: Sequence[Trial]) -> Iterator[Finding]:
             "the simulated card does not model this, and the server went on without it",
             "A real card may take another path. Try the image on one with BUILDER_JIT=deny.",
         )
-    if libraries := sorted({library for trial in trials for library in trial.ptx_only}):
+    libraries = subjects(events, "ptx")
+    if libraries:
         yield Finding(
             "driver-compiles-ptx",
             "warning",

@@ -1,54 +1,77 @@
-"""The starts of one seal: a warm-up on each card, then proofs, and what they leave to keep."""
+"""The server starts of one seal: a warm-up on each device, and then the proofs."""
 
 from __future__ import annotations
 
-import hashlib
-import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from builder import __version__
-from builder.agent.guard import seal as seal_format
-from builder.agent.guard.arguments import options
-from builder.agent.protocol import Json
-from builder.errors import InputError, StepFailedError
+from builder.errors import CheckFailedError, InputError, StepFailedError
 from builder.files import sha256_of
 from builder.profiles.accelerator import CPU
-from builder.profiles.card import Card
 from builder.progress import Progress, some_of
-from builder.seal import compilers, simulated, sweep, traffic
-from builder.seal.layer import Layering
+from builder.seal import compilers, simulated
+from builder.seal.hooks import find_missing_hooks
+from builder.seal.layer import LayerBuilder
 from builder.seal.model_facts import ModelFacts
+from builder.seal.record import ModelFingerprint, SealedDevice, SealedModel, SealRecord
+from builder.seal.workload import Workload
+from builder.serve.compile_events import Event, subjects
+from builder.serve.device import Conditions, Device
 from builder.serve.servable import Servable
-from builder.serve.trial import Batch, Trial, trial
+from builder.serve.trial import AgentAnswer, Batch, TrialServer, start_trial
 
-MAX_ROUNDS = 3
-"""How often what a proof compiled is added to the seal."""
+MAX_ADDITIONS = 3
+"""How often the kernels that a proof compiled are added to the seal, before the seal fails."""
+MEMORY_MARGIN = 0.05
+"""The share of a simulated card that the warm-up leaves free, for what a real driver allocates."""
+# Each proof has another number of KV blocks than the warm-up, as a real card would.
+_MARGIN_PER_PROOF = 0.005
 
 
 class _NeedsToolchainError(Exception):
     """The server went on without a kernel that it could not compile."""
 
 
+class _Environment(AgentAnswer):
+    """What the agent sees from inside the server's container."""
+
+    model: ModelFingerprint
+    cards: tuple[str, ...]
+    cpu: str
+    cpu_features: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Proof:
+    """The last proof on one device."""
+
+    server: TrialServer
+    number: int
+    """It counts from 1. Each earlier proof compiled something, which was added to the seal."""
+
+
 @dataclass
-class Sealing:
-    """In each step, a card of None is this host's device."""
+class Sealer:
+    """Warms an image up and proves it, and collects its kernels and its record on the way."""
 
     servable: Servable
     model: ModelFacts
-    own: Sequence[Batch]
-    seconds: int
-    layering: Layering
+    user_batches: Sequence[Batch]
+    timeout: int
+    layers: LayerBuilder
     folder: Path
     progress: Progress
-    record: Json = field(default_factory=dict)
-    pinned: tuple[str, ...] = ()
-    """Arguments that the seal added to the command."""
-    rounds: int = 0
-    """The most proofs that one card needed."""
-    refused: set[str] = field(default_factory=set)
+    _record: SealRecord | None = None
+    _refused: set[str] = field(default_factory=set)
+
+    @property
+    def record(self) -> SealRecord:
+        """The seal's record as it stands. There is one from the first warm-up on."""
+        assert self._record is not None
+        return self._record.with_id(sha256_of(self._kernels))
 
     @property
     def _kernels(self) -> Path:
@@ -58,153 +81,174 @@ class Sealing:
     def _bytecode(self) -> Path:
         return self.folder / "bytecode.tar"
 
-    def warm_up(self, card: Card | None) -> Trial:
-        """It starts from what the cards before it left.
+    def warm_up(self, device: Device) -> TrialServer:
+        """Start the server on `device` and compile every kernel, reusing those of earlier devices.
 
-        Most need no toolchain, and so no network. It is fetched once the server has asked for it.
+        Most servers need no toolchain, and so no network. It is fetched only once one is missed.
         """
         try:
-            return self._warm_up(card, None)
+            return self._run_warm_up(device, self.layers)
         except _NeedsToolchainError:
             pass
         except StepFailedError as error:
-            lacks = error.fault in compilers.LACKS_A_COMPILER
-            if not (lacks and compilers.has_toolchain(self.servable)):
+            lacks_compiler = error.fault in compilers.LACKS_A_COMPILER
+            if not (lacks_compiler and compilers.has_toolchain(self.servable)):
                 raise
         self.progress.note("A kernel needs the recipe's compilers. The image will not keep them.")
-        with compilers.toolchain(self.layering, self.servable, self.progress) as toolchain:
-            return self._warm_up(card, toolchain)
+        with compilers.add_toolchain(self.layers, self.servable, self.progress) as toolchain:
+            return self._run_warm_up(device, toolchain.layers, toolchain.env)
 
-    def _warm_up(self, card: Card | None, toolchain: compilers.Toolchain | None) -> Trial:
-        self.progress.step(f"Warming up{_on(card)}, which compiles every kernel")
-        with self._started(card, 0, toolchain) as server:
-            if server.arguments is None:
-                # No compile would be counted either, so a proof would mean nothing.
-                raise InputError(
-                    f"the JIT guard did not see {self.servable.server.title} start in this image",
-                    "Seal an image whose entry point runs a server of `recipes/servers/` on the "
-                    "`python3` of its PATH. The recipe's `server` can name it.",
-                )
-            simulated.refuse_tuning(server)
-            server.send([*self._batches(0, server, card), *self.own])
-            simulated.refuse_tuning(server)
-            if server.noted("lacks") and not toolchain and compilers.has_toolchain(self.servable):
-                raise _NeedsToolchainError
-            if not self.record:
-                self.record = self._first_record(server, server.arguments, card)
-                server.gather(self._bytecode, bytecode=True)
-            if card:
-                self.record["device"]["cards"].append(card.title)
-                self._pin(simulated.pin(self.servable, server))
-            self._keep(server)
-        compilers.cache_modules(self.servable, self._kernels)
-        self.refused |= {*server.refused}
-        return server
-
-    def prove(self, card: Card | None) -> Trial:
-        """The last proof, which has compiled nothing unless the rounds ran out."""
-        joined = self.own
-        for round_ in range(1, MAX_ROUNDS + 2):
-            self.rounds = max(self.rounds, round_)
+    def prove(self, device: Device) -> Proof:
+        """Send new requests to the sealed image until it compiles nothing or the rounds run out."""
+        repeated = self.user_batches
+        for number in range(1, MAX_ADDITIONS + 2):
             self.progress.step(
-                f"Proof {round_}{_on(card)}: other requests, as an unknown user on a read-only root"
+                f"Proof {number} on {device.description}: "
+                "other requests, as an unknown user on a read-only root"
             )
-            with self._started(card, round_) as proof:
-                batches = [*self._batches(round_, proof, card), *joined]
-                proof.send([batch for batch in batches if batch.name not in self.refused])
-                if not proof.compiled or round_ > MAX_ROUNDS:
+            with self._start_proof(device, number) as server:
+                workload = Workload.of_server(server, self.model, is_simulated=device.is_simulated)
+                batches = [*workload.proof_batches(number), *repeated]
+                server.send([b for b in batches if b.name not in self._refused], self.progress)
+                _require_trustworthy_run(server)
+                if not server.compiled or number > MAX_ADDITIONS:
                     break
                 self.progress.note(
-                    f"{some_of(proof.compiled)} compiled {some_of(proof.kernels)}, "
-                    "and joins the warm-up"
+                    f"{some_of(server.compiled)} compiled {some_of(server.kernels)}, "
+                    "which is added to the seal"
                 )
-                self._keep(proof)
-            joined = [batch for batch in batches if batch.where or batch.name in proof.compiled]
-        return proof
+                self._keep_kernels(server)
+            repeated = [batch for batch in batches if batch.where or batch.name in server.compiled]
+        return Proof(server, number)
 
-    @contextmanager
-    def _started(
-        self, card: Card | None, round_: int, toolchain: compilers.Toolchain | None = None
-    ) -> Iterator[Trial]:
-        engine, servable = self.layering.engine, self.servable
-        if card:
-            env = self.layering.env
-            servable = simulated.on_card(engine, servable, card, env, round_, self.progress)
-        parts = [self._bytecode, self._kernels] if self.record else []
-        layering, access = self.layering, servable.access
-        if not round_:
-            access = compilers.with_cached_modules(access, servable)
-        if toolchain:
-            layering, access = (
-                toolchain.layering,
-                replace(access, env=toolchain.env | {**access.env}),
+    def _run_warm_up(
+        self, device: Device, layers: LayerBuilder, toolchain_env: dict[str, str] | None = None
+    ) -> TrialServer:
+        """Make one attempt at a warm-up, in an image from `layers`."""
+        self.progress.step(f"Warming up on {device.description}, which compiles every kernel")
+        with self._start_warm_up(device, layers, toolchain_env or {}) as server:
+            start = self._require_start_event(server)
+            _require_trustworthy_run(server)
+            events_at_start = len(server.events)
+            workload = Workload.of_server(server, self.model, is_simulated=device.is_simulated)
+            server.send([*workload.warm_up_batches(), *self.user_batches], self.progress)
+            _require_trustworthy_run(server)
+            could_add_toolchain = toolchain_env is None and compilers.has_toolchain(self.servable)
+            if could_add_toolchain and subjects(server.events, "lacks"):
+                raise _NeedsToolchainError
+
+            environment = server.ask(_Environment, "describe", arguments=start.arguments)
+            if self._record is None:
+                self._record = self._create_record(server, start, environment, device)
+                server.save_bytecode(self._bytecode)
+            self._add_cards(environment.cards)
+            if any(event.kind == "autotune" for event in server.events[events_at_start:]):
+                self._update_record(tunes_on_request=True)
+            if device.is_simulated:
+                self._pin_arguments(simulated.find_pinned_arguments(self.servable, server))
+            self._keep_kernels(server)
+        compilers.cache_modules(self.servable, self._kernels)
+        self._refused.update(server.refused)
+        return server
+
+    def _start_warm_up(
+        self, device: Device, layers: LayerBuilder, toolchain_env: dict[str, str]
+    ) -> AbstractContextManager[TrialServer]:
+        """Start the server as root, with the compiled modules that earlier seals have left."""
+        conditions = Conditions(layers.env, MEMORY_MARGIN)
+        servable = device.attach(layers.engine, self.servable, conditions, self.progress)
+        access = compilers.mount_cached_modules(servable)
+        servable = replace(servable, access=replace(access, env={**toolchain_env, **access.env}))
+        return start_trial(layers.engine, servable, self._build_image(layers), self.timeout)
+
+    def _start_proof(self, device: Device, number: int) -> AbstractContextManager[TrialServer]:
+        """Start the sealed image as a cluster would, in other conditions than the warm-up's."""
+        engine = self.layers.engine
+        conditions = Conditions(self.layers.env, _MARGIN_PER_PROOF * number, timing_seed=number)
+        servable = device.attach(engine, self.servable, conditions, self.progress)
+        image = self._build_image(self.layers)
+        return start_trial(engine, servable, image, self.timeout, user=self.model.reader)
+
+    def _build_image(self, layers: LayerBuilder) -> str:
+        """Build the image with all that has been collected so far, and return its id."""
+        command = self.servable.command.command
+        if self._record is None:
+            return layers.build(command, None, []).id
+        return layers.build(command, self.record, [self._bytecode, self._kernels]).id
+
+    def _require_start_event(self, server: TrialServer) -> Event:
+        """Return the guard's record of the start. Without one, no compile would be counted."""
+        if server.start_event is None:
+            raise InputError(
+                f"the JIT guard did not see {self.servable.server.title} start in this image",
+                "Seal an image whose entry point runs a server of `recipes/servers/` on the "
+                "`python3` of its PATH. The recipe's `server` can name it.",
             )
-        image = layering.build(self.servable.command, self._identified(), parts)
-        user = self.model.reader if round_ else None
-        with trial(engine, servable, access, self.seconds, image.id, confined_as=user) as server:
-            yield server
+        return server.start_event
 
-    def _batches(self, round_: int, server: Trial, card: Card | None) -> list[Batch]:
-        profile = self.servable.server
-        given = options(server.arguments or (), profile.aliases)
-        max_tokens = server.models[0].get("max_model_len") or 2048
-        batches = traffic.built_in(
-            round_,
-            max_tokens,
-            vision=self.model.has_vision,
-            calls="--tool-call-parser" in given,
-            simulated=card is not None,
-        )
-        if self.servable.accelerator == CPU:  # Its kernels take any size.
-            return batches
-        if self.model.has_vision:
-            batches += sweep.pictures(round_ or None)
-        step_tokens = sweep.step_tokens(given.get(profile.step_tokens_flag or "", ()))
-        if round_:
-            return [*batches, *sweep.random_traffic(round_, max_tokens, step_tokens)]
-        return [*batches, *sweep.sweep(max_tokens, step_tokens)]
-
-    def _keep(self, server: Trial) -> None:
-        server.gather(self._kernels)
-        self.record["kernels"] += server.kernels
-
-    def _pin(self, arguments: tuple[str, ...]) -> None:
-        if arguments:
-            self.pinned = arguments
-            self.servable = replace(self.servable, command=(*self.servable.command, *arguments))
-            self.record["arguments"] += arguments
-
-    def _first_record(self, server: Trial, arguments: list[str], card: Card | None) -> Json:
-        seen = server.describe()
+    def _create_record(
+        self, server: TrialServer, start: Event, environment: _Environment, device: Device
+    ) -> SealRecord:
+        """Return the record of the first warm-up, with nothing in it that the simulation added."""
+        fingerprint = environment.model
+        if device.is_simulated:
+            fingerprint = fingerprint.model_copy(update={"weights": None})
         on_cpu = self.servable.accelerator == CPU
-        # The simulation's own arguments come last.
-        added = len(server.servable.command) - len(self.servable.command)
-        return {
-            "schema": seal_format.SCHEMA,
-            "builder": __version__,
-            "parent": self.servable.image.id,
-            "model": {
-                "name": self.model.name,
-                **seen["model"],
-                **({"weights": None} if card else {}),
-            },
-            "arguments": arguments[: len(arguments) - added],
-            "variables": server.variables,
-            "device": {
-                "cards": [] if on_cpu or card else seen["cards"],
-                "simulated": card is not None,
-                "cpu": seen["cpu"],
-                "cpu_features": seen["cpu_features"] if on_cpu else [],
-            },
-            "kernels": [],
-        }
+        command = server.servable.command
+        return SealRecord(
+            builder=__version__,
+            parent=self.servable.image.id,
+            model=SealedModel(name=self.model.name, **fingerprint.model_dump()),
+            arguments=_remove_run(start.arguments, command.simulation),
+            options=start.options,
+            variables=start.variables,
+            device=SealedDevice(
+                cards=(),
+                simulated=device.is_simulated,
+                cpu=environment.cpu,
+                cpu_features=environment.cpu_features if on_cpu else (),
+                host_cpu_features=environment.cpu_features,
+            ),
+        )
 
-    def _identified(self) -> Json | None:
-        if not self.record:
-            return None
-        content = json.dumps([self.record, sha256_of(self._kernels)])
-        return {**self.record, "id": hashlib.sha256(content.encode()).hexdigest()[:16]}
+    def _add_cards(self, cards: Sequence[str]) -> None:
+        """Record the cards of a warm-up, unless the server computes on the CPU."""
+        if self._record and self.servable.accelerator != CPU:
+            device = self._record.device
+            self._update_record(device=device.model_copy(update={"cards": (*device.cards, *cards)}))
+
+    def _pin_arguments(self, arguments: tuple[str, ...]) -> None:
+        """Add a flag and its value to the sealed image's command, and to its record."""
+        if not (arguments and self._record):
+            return
+        command = self.servable.command.with_arguments(arguments)
+        self.servable = replace(self.servable, command=command)
+        self._update_record(arguments=(*self._record.arguments, *arguments), pinned=arguments)
+
+    def _keep_kernels(self, server: TrialServer) -> None:
+        """Save the server's caches for the next image, and record what it compiled."""
+        assert self._record is not None
+        server.save_kernels(self._kernels)
+        self._update_record(kernels=(*self._record.kernels, *server.kernels))
+
+    def _update_record(self, **changes: object) -> None:
+        """Replace fields of the record."""
+        assert self._record is not None
+        self._record = self._record.model_copy(update=changes)
 
 
-def _on(card: Card | None) -> str:
-    return f" on a simulated {card.title}" if card else ""
+def _require_trustworthy_run(server: TrialServer) -> None:
+    """Raise an error if the server could compile unseen, or has acted on made-up timings."""
+    simulated.refuse_tuning(server)
+    missing = find_missing_hooks(event.model_dump() for event in server.events)
+    if missing:
+        hooks = ", ".join(finding.where for finding in missing)
+        raise CheckFailedError(missing[0].message, missing[0].fix, where=hooks, fault=missing[0].id)
+
+
+def _remove_run(words: tuple[str, ...], run: tuple[str, ...]) -> tuple[str, ...]:
+    """Return `words` without the last occurrence of `run`. A start script may put more after it."""
+    for start in reversed(range(len(words))):
+        if words[start : start + len(run)] == run:
+            return words[:start] + words[start + len(run) :]
+    return words

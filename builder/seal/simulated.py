@@ -1,109 +1,77 @@
-"""What a seal does differently on simulated cards, so that nothing made up reaches the image."""
+"""What a seal does on simulated cards alone, so that nothing made up reaches the image."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
+from pathlib import Path
 from typing import NoReturn
 
-from builder.agent.guard.arguments import options
-from builder.engine.protocol import Engine
 from builder.errors import InputError, StepFailedError
-from builder.profiles.card import Card
-from builder.profiles.server import KvBlocks, Server
-from builder.progress import Progress
+from builder.model.vllm.header_use import require_headers
+from builder.serve.compile_events import subjects
 from builder.serve.servable import Servable
-from builder.serve.simulation import simulated
-from builder.serve.simulation_mount import TIMING_SEED
-from builder.serve.trial import Trial
-
-MEMORY_MARGIN = 0.05
-"""The share of a card that the warm-up leaves free, for what only a real driver allocates."""
-_SHARE_STEP = 0.005
+from builder.serve.simulation import free_kv_blocks
+from builder.serve.trial import TrialServer
 
 
-def in_sealing_order(cards: Sequence[Card]) -> list[Card]:
-    """Smallest first, since a number of KV blocks that is pinned must fit all."""
-    return sorted({card.title: card for card in cards}.values(), key=lambda card: card.memory_mib)
-
-
-def refuse_measured_settings(servable: Servable, env: Mapping[str, str]) -> None:
-    if not servable.server.without_weights:
-        message = f"the profile of {servable.server.title} has no `without_weights`"
+def require_simulated_seal(servable: Servable, env: Mapping[str, str]) -> None:
+    """Raise an error if the server's command or variables need a real card to be sealed."""
+    server, command = servable.server, servable.command
+    if not server.without_weights:
+        message = f"the profile of {server.title} has no `without_weights`"
         raise InputError(message, "Add it, or seal on the card.", where="--simulate")
-    words = [*servable.image.entrypoint, *servable.command]
+    if not command.takes_arguments:
+        raise InputError(
+            "the image starts its server in a shell script, which would drop the seal's arguments",
+            'Write the recipe\'s `entrypoint` and `command` as lists of words, or pass `"$@"` on.',
+            where="--simulate",
+        )
+    settings = [" ".join([flag, *values]) for flag, values in command.settings.items()]
     variables = [f"{name}={value}" for name, value in {**servable.image.env, **env}.items()]
-    for pattern in servable.server.measured_settings:
-        if found := re.search(pattern, " ".join([*words, *variables]), re.IGNORECASE):
-            _refuse(found[0])
+    for pattern in server.measured_settings:
+        found = re.search(pattern, " ".join([*settings, *variables]), re.IGNORECASE)
+        if found:
+            _refuse_measured_setting(found[0])
 
 
-def refuse_tuning(warm_up: Trial) -> None:
-    """For what the arguments did not show, such as a setting in a file."""
-    for setting in sorted(warm_up.noted("tuning")):
-        _refuse(setting)
+def require_weight_headers(servable: Servable, model: Path | None) -> None:
+    """Raise an error if the server shapes its graph by weight headers that `model` lacks."""
+    if model is None or servable.server.package != "vllm":
+        return
+    if servable.receipt is None:
+        require_headers(model)
+    elif "vllm" in servable.receipt.packages:
+        require_headers(model, servable.receipt.packages["vllm"])
 
 
-def _refuse(setting: str) -> NoReturn:
+def refuse_tuning(server: TrialServer) -> None:
+    """Raise an error if the server has turned on a kind of tuning that its command did not show."""
+    for setting in subjects(server.events, "tuning"):
+        _refuse_measured_setting(setting)
+
+
+def find_pinned_arguments(servable: Servable, warm_up: TrialServer) -> tuple[str, ...]:
+    """Return the arguments that fix the number of KV blocks, if a kernel has it as a constant."""
+    blocks = free_kv_blocks(servable)
+    if blocks is None:
+        return ()
+    found = re.search(blocks.pattern, warm_up.read_page(blocks.path) + warm_up.service.log())
+    if not found:
+        raise StepFailedError(
+            f"{servable.server.title} did not report its number of KV blocks",
+            f"Give it yourself, as `{blocks.flag} N`.",
+            fault="server-failed",
+        )
+    constants = {n for event in warm_up.events if event.kind == "constants" for n in event.values}
+    return (blocks.flag, found[1]) if int(found[1]) in constants else ()
+
+
+def _refuse_measured_setting(setting: str) -> NoReturn:
+    """Raise the error for a setting that would store a measurement of the card."""
     raise InputError(
         f"`{setting}` would bake a timing or a memory estimate into the image, and a simulated "
         "card makes those up",
         "Leave it out, or seal on the real card.",
         where="--simulate",
     )
-
-
-def on_card(
-    engine: Engine,
-    servable: Servable,
-    card: Card,
-    env: Mapping[str, str],
-    round_: int,
-    progress: Progress,
-) -> Servable:
-    """Round 0 is the warm-up. Each proof differs from it as a real card would.
-
-    Its timings give other winners, and it has another number of KV blocks unless that is pinned.
-    """
-    started = simulated(engine, servable, card, progress, env)
-    if round_:
-        access = replace(started.access, env={**started.access.env, TIMING_SEED: str(round_)})
-        started = replace(started, access=access)
-    if blocks := _unpinned(servable):
-        share = _share(servable, blocks) - (_SHARE_STEP * round_ if round_ else MEMORY_MARGIN)
-        started = replace(started, command=(*started.command, blocks.share_flag, f"{share:.4f}"))
-    return started
-
-
-def pin(servable: Servable, warm_up: Trial) -> tuple[str, ...]:
-    """The arguments that fix the number of KV blocks, if a kernel holds it as a constant."""
-    if not (blocks := _unpinned(servable)):
-        return ()
-    found = re.search(blocks.pattern, warm_up.page(blocks.path) + warm_up.service.log())
-    if not found:
-        raise StepFailedError(
-            f"{servable.server.title} did not tell its number of KV blocks",
-            f"Give it yourself, as `{blocks.flag} N`.",
-            fault="server-failed",
-        )
-    return (blocks.flag, found[1]) if int(found[1]) in warm_up.constants else ()
-
-
-def _given(servable: Servable) -> dict[str, list[str]]:
-    server: Server = servable.server
-    return options([*servable.image.entrypoint, *servable.command], server.aliases)
-
-
-def _unpinned(servable: Servable) -> KvBlocks | None:
-    blocks = servable.server.kv_blocks
-    is_pinned = blocks and {blocks.flag, *blocks.also_fixed_by} & _given(servable).keys()
-    return None if is_pinned else blocks
-
-
-def _share(servable: Servable, blocks: KvBlocks) -> float:
-    (given, *_) = _given(servable).get(blocks.share_flag) or [str(blocks.default_share)]
-    if not (re.fullmatch(r"\d*\.?\d+", given) and 2 * MEMORY_MARGIN <= float(given) <= 1):
-        message = f"{given!r} is no share from {2 * MEMORY_MARGIN} to 1"
-        raise InputError(message, f"Correct it, or give `{blocks.flag}`.", where=blocks.share_flag)
-    return float(given)

@@ -11,11 +11,16 @@ from __future__ import annotations
 
 import random
 import re
-from collections.abc import Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Iterable, Sequence
 
-from builder.seal.traffic import completion, json_schema, picture, tokens
+from builder.seal.traffic import (
+    Settings,
+    as_response_format,
+    completion_request,
+    picture_request,
+    random_schema,
+    random_tokens,
+)
 from builder.serve.trial import Batch
 
 _DEFAULT_STEP_TOKENS = 8192
@@ -26,21 +31,25 @@ _EVERY_COUNT_UP_TO = 128
 _WAVE_HEAD_START = 96
 _WAVE = _CLASSES + 2
 _CROWDS = (33, 65, 129, 257)
+_MOST_PROMPTS_IN_A_STEP = 64
 _PROOF_PROMPTS = 24
 _PROOF_PICTURES = 6
 # A step is half a token's width in most vision towers, so no number of tokens a side is passed by.
 _PICTURE_SIDES = range(256, 512, 14)
 # Each is named in full, since a model's generation_config.json may turn one on.
-_OFF: dict[str, Any] = {"temperature": 1, "top_k": -1, "top_p": 1}
+_OFF: Settings = {"temperature": 1, "top_k": -1, "top_p": 1}
 
 
-def step_tokens(given: Sequence[str]) -> int:
-    """The most tokens in a step, from the values of its flag, such as `16384` or `16k`."""
-    number = re.fullmatch(r"(\d+)([kK]?)", "".join(given))
-    return int(number[1]) * (1024 if number[2] else 1) if number else _DEFAULT_STEP_TOKENS
+def parse_step_tokens(values: Sequence[str]) -> int:
+    """Return the most tokens in a step, from the value of its flag, such as `16384` or `16k`."""
+    number = re.fullmatch(r"(\d+)([kK]?)", "".join(values))
+    if number is None:
+        return _DEFAULT_STEP_TOKENS
+    return int(number[1]) * (1024 if number[2] else 1)
 
 
-def token_counts(most: int) -> list[int]:
+def choose_token_counts(most: int) -> list[int]:
+    """Return numbers of tokens up to `most` that reach each class of sizes and each tile size."""
     counts = set(range(1, _EVERY_COUNT_UP_TO + 1))
     power = _EVERY_COUNT_UP_TO
     while power <= most:
@@ -51,72 +60,98 @@ def token_counts(most: int) -> list[int]:
     return sorted(count for count in counts if 0 < count <= most)
 
 
-def sweep(max_tokens: int, per_step: int) -> list[Batch]:
-    """For the warm-up. `max_tokens` is a sequence's limit, and `per_step` a step's."""
+def sweep_sizes(context: int, step_tokens: int) -> list[Batch]:
+    """Return the warm-up's steps of every class of size, for each sampler."""
     chance = random.Random("sweep")
-    counts = token_counts(min(per_step, max_tokens - _HEADROOM))
-    # One more prompt is split, so that a step continues a sequence.
-    counts += [per_step + _CLASSES + 1] if per_step + _CLASSES + _HEADROOM < max_tokens else []
-    batches = [_prompt(chance, count) for count in counts]
-    samplers = _samplers(chance)
-    batches += [_wave(chance, _WAVE, max_tokens, name, [s]) for name, s in samplers.items()]
-    batches.append(_wave(chance, 2 * _WAVE, max_tokens, "mixed", [*samplers.values()]))
+    longest = context - _HEADROOM
+    counts = set(choose_token_counts(step_tokens))
+    counts.update(choose_token_counts(min(step_tokens, longest)))
+    if step_tokens + _CLASSES < longest:  # This prompt is split, so a step continues a sequence.
+        counts.add(step_tokens + _CLASSES + 1)
+    # In a short context, a large step would take more sequences than a server runs at once.
+    reachable = [count for count in sorted(counts) if count <= longest * _MOST_PROMPTS_IN_A_STEP]
+    batches = [_fill_step(chance, count, longest) for count in reachable]
+
+    samplers = _choose_samplers(chance)
+    for name, sampler in samplers.items():
+        batches.append(_create_wave(chance, _WAVE, context, name, [sampler]))
+    batches.append(_create_wave(chance, 2 * _WAVE, context, "mixed", [*samplers.values()]))
     for size in _CROWDS:
-        prompts = [tokens(chance, chance.randint(1, 6)) for _ in range(size)]
-        request = completion(prompts, max_tokens=8, **samplers["top-k and top-p"])
+        prompts = [random_tokens(chance, chance.randint(1, 6)) for _ in range(size)]
+        request = completion_request(prompts, max_tokens=8, **samplers["top-k and top-p"])
         batches.append(Batch(f"{size} prompts at once", (request,)))
     return batches
 
 
-def random_traffic(seed: object, max_tokens: int, per_step: int) -> list[Batch]:
-    """For a proof: sizes and samplers by chance, with no regard to the sweep."""
+def random_sizes(seed: object, context: int, step_tokens: int) -> list[Batch]:
+    """Return a proof's steps, whose sizes and samplers are chosen with no regard to the sweep."""
     chance = random.Random(f"traffic {seed}")
-    longest = min(2 * per_step, max_tokens - _HEADROOM)
-    counts = {round(longest ** chance.random()) for _ in range(_PROOF_PROMPTS)}
-    batches = [_prompt(chance, count) for count in sorted(counts)]
-    samplers = _samplers(chance)
+    longest = context - _HEADROOM
+    most = min(2 * step_tokens, longest * _MOST_PROMPTS_IN_A_STEP)
+    counts = {round(most ** chance.random()) for _ in range(_PROOF_PROMPTS)}
+    batches = [_fill_step(chance, count, longest) for count in sorted(counts)]
+    samplers = _choose_samplers(chance)
     for _ in samplers:
         names = chance.sample(sorted(samplers), chance.randint(1, 3))
         size, chosen = chance.randint(2, 48), [samplers[name] for name in names]
-        batches.append(_wave(chance, size, max_tokens, " and ".join(names), chosen))
+        batches.append(_create_wave(chance, size, context, " and ".join(names), chosen))
     chance.shuffle(batches)
     return batches
 
 
-def pictures(seed: object | None) -> list[Batch]:
-    """A vision tower's kernels see the number of patches. With no seed, it is the warm-up's."""
-    sizes = [(side, side) for side in _PICTURE_SIDES]
-    if seed is not None:
-        side = partial(random.Random(f"pictures {seed}").randint, 64, 900)
-        sizes = [(side(), side()) for _ in range(_PROOF_PICTURES)]
-    return [Batch(f"a picture of {w} by {h}", (picture(w, h),)) for w, h in sizes]
+def sweep_pictures() -> list[Batch]:
+    """Return the warm-up's pictures, which give a vision tower every class of patch count."""
+    return _picture_batches((side, side) for side in _PICTURE_SIDES)
 
 
-def _samplers(chance: random.Random) -> dict[str, dict[str, Any]]:
+def random_pictures(seed: object) -> list[Batch]:
+    """Return a proof's pictures, of any width and height."""
+    chance = random.Random(f"pictures {seed}")
+    sizes = [(chance.randint(64, 900), chance.randint(64, 900)) for _ in range(_PROOF_PICTURES)]
+    return _picture_batches(sizes)
+
+
+def _picture_batches(sizes: Iterable[tuple[int, int]]) -> list[Batch]:
+    """Return one batch for each width and height."""
+    return [Batch(f"a picture of {w} by {h}", (picture_request(w, h),)) for w, h in sizes]
+
+
+def _choose_samplers(chance: random.Random) -> dict[str, Settings]:
+    """Return the settings of each sampler that has kernels of its own, by name."""
     top_k, top_p = chance.randint(2, 100), round(chance.uniform(0.5, 0.99), 2)
+    logprobs = chance.randint(1, 5)
+    response_format = as_response_format(random_schema(chance))
     return {
         "greedy": {"temperature": 0},
         "top-k": {**_OFF, "top_k": top_k},
         "top-p": {**_OFF, "top_p": top_p},
         "top-k and top-p": {**_OFF, "top_k": top_k, "top_p": top_p},
         "min-p and penalties": {**_OFF, "min_p": 0.05, "repetition_penalty": 1 + top_p},
-        "logprobs": {**_OFF, "logprobs": chance.randint(1, 5), "prompt_logprobs": 1},
-        "JSON schema": {**_OFF, "response_format": json_schema(chance), "ignore_eos": False},
+        "logprobs": {**_OFF, "logprobs": logprobs, "prompt_logprobs": 1},
+        "JSON schema": {**_OFF, "response_format": response_format, "ignore_eos": False},
     }
 
 
-def _prompt(chance: random.Random, count: int) -> Batch:
-    request = completion(tokens(chance, count), max_tokens=1, temperature=0)
+def _fill_step(chance: random.Random, count: int, longest: int) -> Batch:
+    """Return a request that puts `count` tokens into one step, in prompts of at most `longest`."""
+    prompt: object = random_tokens(chance, count)
+    if count > longest:
+        # An idle server starts on the first prompt alone. The others queue behind it, and then
+        # share the next step.
+        lengths = [longest, *(min(longest, left) for left in range(count, 0, -longest))]
+        prompt = [random_tokens(chance, length) for length in lengths]
+    request = completion_request(prompt, max_tokens=1, temperature=0)
     return Batch(f"a step of {count} tokens", (request,))
 
 
-def _wave(
-    chance: random.Random, size: int, max_tokens: int, name: str, samplers: list[dict[str, Any]]
+def _create_wave(
+    chance: random.Random, size: int, context: int, name: str, samplers: list[Settings]
 ) -> Batch:
-    """The requests end one after another, so the batch has every size from `size` down to 1."""
+    """Return requests that end one after another, so that the batch has every size up to `size`."""
     requests = []
     for index in range(size):
-        prompt = tokens(chance, chance.randint(1, max(1, min(80, max_tokens // 2))))
-        reply = max(1, min(_WAVE_HEAD_START + 2 * index, max_tokens - len(prompt)))
-        requests.append(completion(prompt, max_tokens=reply, **samplers[index % len(samplers)]))
+        prompt = random_tokens(chance, chance.randint(1, max(1, min(80, context // 2))))
+        reply = max(1, min(_WAVE_HEAD_START + 2 * index, context - len(prompt)))
+        sampler = samplers[index % len(samplers)]
+        requests.append(completion_request(prompt, max_tokens=reply, **sampler))
     return Batch(f"a wave of {size} requests, {name}", tuple(requests))

@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from builder.serve.access import Access
-from builder.serve.launch import SERVER_PORT, Launch
+from builder.serve.launch import Launch
 
 _PROBE_SECONDS = 10
 
@@ -99,7 +99,7 @@ def _container(launch: Launch, start_seconds: int, mounts: list[Any]) -> dict[st
     probe |= {"periodSeconds": _PROBE_SECONDS, "timeoutSeconds": _PROBE_SECONDS}
     count = max(
         len((access.gpus or "").split(",")),
-        launch.server.card_count(launch.server.parse_command(launch.command)),
+        launch.server.card_count(launch.command),
     )
     env = {**access.env, **launch.env}
     security = {
@@ -116,9 +116,7 @@ def _container(launch: Launch, start_seconds: int, mounts: list[Any]) -> dict[st
         "imagePullPolicy": "IfNotPresent",
         "args": _with_plain_dollars(arguments),
         "env": [_variable(launch.name, name, value) for name, value in env.items()],
-        "ports": [
-            {"name": "http", "containerPort": launch.port if launch.host_network else SERVER_PORT}
-        ],
+        "ports": [{"name": "http", "containerPort": launch.inner_endpoint.port}],
         "resources": {"limits": {"nvidia.com/gpu": count}} if access.gpus else None,
         "securityContext": {name: value for name, value in security.items() if value},
         "volumeMounts": mounts,
@@ -148,9 +146,8 @@ def _limits(limit: str) -> dict[str, int]:
 
 def _health_command(launch: Launch) -> list[str]:
     """An image need not have curl."""
-    inside = launch if launch.host_network else replace(launch, address="0.0.0.0", port=SERVER_PORT)
-    host, _, port = inside.url.removeprefix("http://").rpartition(":")
-    host, path = host.strip("[]"), launch.server.health_path
+    host, port = launch.inner_endpoint.host, launch.inner_endpoint.port
+    path = launch.server.health_path
     if launch.has_python:
         code = (
             f"import http.client as h; c = h.HTTPConnection({host!r}, {port}); "

@@ -5,42 +5,48 @@ from __future__ import annotations
 import ipaddress
 import os
 import re
-import shlex
 import socket
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from http.client import HTTPConnection, HTTPException
+from http.client import HTTPException
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from builder.agent.guard.arguments import value_of
 from builder.engine.protocol import Engine
 from builder.engine.service import Service, started
 from builder.errors import CheckFailedError, InputError, MissingError
-from builder.faults.report import Finding, Report
+from builder.faults.report import Finding, Outcome
 from builder.locations import SearchPath
+from builder.model.skeleton import expand_skeleton
+from builder.profiles.card import Card
 from builder.progress import Progress
 from builder.recipe.targets import Target
 from builder.serve import formats
+from builder.serve.device import Conditions, devices_for
 from builder.serve.failure import server_failed
-from builder.serve.launch import OWN_LABEL, SERVER_PORT, Launch
-from builder.serve.servable import Servable, access_here, prepare
-from builder.serve.unsealed import must_be_sealed
+from builder.serve.launch import DEFAULT_PORT, OWN_LABEL, Launch
+from builder.serve.seal_mismatch import mismatches_in_log, predict_mismatches
+from builder.serve.servable import Servable, prepare
+from builder.serve.unsealed import find_seal_requirement
 
 START_SECONDS = 1800
 _POLL_SECONDS = 0.25
+_POLLS_BETWEEN_ENGINE_CALLS = 4
+# The guard logs a mismatch in the server's first seconds.
+_POLLS_THAT_READ_THE_LOG = (4, 20)
 _THIS_HOST = (None, "localhost", "127.0.0.1", "::1")
-_MISMATCH = re.compile(r"^builder: (this image was sealed for .*?)\. (.*)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class RunOptions:
+    """What the user asks of `builder run`."""
+
     model: Path | None = None
     arguments: tuple[str, ...] = ()
     address: str = "127.0.0.1"
-    port: int = SERVER_PORT
+    port: int = DEFAULT_PORT
     """0 is any free one."""
     name: str | None = None
     env: Mapping[str, str | None] = field(default_factory=dict)
@@ -48,10 +54,14 @@ class RunOptions:
     target: Target | None = None
     start_seconds: int = START_SECONDS
     search: SearchPath = field(default_factory=SearchPath.default)
+    card: Card | None = None
+    """A simulated card to serve on."""
 
 
 @dataclass(frozen=True)
-class Server:
+class RunningServer:
+    """A healthy server."""
+
     service: Service
     launch: Launch
     warnings: tuple[Finding, ...]
@@ -61,43 +71,71 @@ class Server:
         return self.launch.url
 
 
-def run(engine: Engine, image: str, options: RunOptions, progress: Progress) -> Report:
-    """The container stays only if the server became healthy."""
-    with serving(engine, image, options, progress) as server:
+@dataclass(frozen=True, kw_only=True)
+class RunResult(Outcome):
+    """A server that was left running."""
+
+    url: str
+    container: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class PrintedLaunch(Outcome):
+    """A command or a file that would start the server."""
+
+    text: str
+
+
+def run(engine: Engine, image: str, options: RunOptions, progress: Progress) -> RunResult:
+    """Start the server, and leave its container running if it becomes healthy."""
+    with ExitStack() as stack:
+        if options.card and options.model:  # The server reads the model only as it starts.
+            options = replace(options, model=stack.enter_context(expand_skeleton(options.model)))
+        server = stack.enter_context(serving(engine, image, options, progress))
         kept = server.service.keep_as(server.launch.name)
-    fields = {"image": image, "url": server.url, "container": kept.name, "engine": engine.name}
-    return Report(other_findings=server.warnings, fields=fields)
+    return RunResult(other_findings=server.warnings, url=server.url, container=kept.name)
 
 
 @contextmanager
 def serving(
     engine: Engine, image: str, options: RunOptions, progress: Progress
-) -> Iterator[Server]:
+) -> Iterator[RunningServer]:
+    """Start the server, yield it once it is healthy, and remove its container afterwards."""
     require_local(engine.name)
-    servable = _prepared(engine, image, options)
+    servable = _prepare(engine, image, options)
     for warning in servable.warnings:
         progress.note(warning.message)
-    access = access_here(engine, servable, progress)
-    options = replace(options, port=_free_port(options.address, options.port))
-    launch = _launch(image, servable, options, shares_network=engine.network() == "host")
-    launch = replace(launch, access=access)
-    _make_way(Service(engine, launch.name))
+    (device,) = devices_for([options.card] if options.card else [])
+    servable = device.require(engine, servable, progress)
+    given = {name: value for name, value in options.env.items() if value is not None}
+    servable = device.attach(engine, servable, Conditions(env=given), progress)
+    options = replace(options, port=_find_free_port(options.address, options.port))
+    launch = _plan_launch(image, servable, options, shares_network=engine.network() == "host")
+    _remove_stopped_container(Service(engine, launch.name))
 
     progress.step(f"Starting the server of {image}")
     flags = [f"--label={OWN_LABEL}=1", *launch.flags(engine.name, engine.network())]
     with started(engine, flags, servable.image.id, launch.arguments) as service:
-        _wait(service, launch, servable, options.start_seconds, progress)
-        yield Server(service, launch, (*servable.warnings, *_mismatches(service, image)))
+        _wait_until_healthy(service, launch, servable, options.start_seconds, progress)
+        warnings = [*servable.warnings, *mismatches_in_log(service.log(), image)]
+        if device.is_simulated:
+            message = f"it runs on {device.description}, so its answers and its speed mean nothing"
+            fix = "Use it to see what your requests compile, with `--env BUILDER_JIT=deny`."
+            warnings.append(Finding("simulated-answers", "warning", image, message, fix))
+        yield RunningServer(service, launch, tuple(warnings))
 
 
-def printed(engine: Engine, image: str, options: RunOptions, form: str) -> Report:
-    """`form` is command, compose or k8s. The text may be meant for another host."""
-    servable = _prepared(engine, image, options, needs_weights=False)
+def print_launch(engine: Engine, image: str, options: RunOptions, form: str) -> PrintedLaunch:
+    """Return the start as a `command`, or a `compose` or `k8s` file, perhaps for another host."""
     if not options.port:
         raise InputError("a printed start needs a fixed port", "Choose one.", where="--port")
+    if options.card:
+        message = "a printed start is for a real card"
+        raise InputError(message, "Leave out `--simulate` or `--print`.", where="--simulate")
+    servable = _prepare(engine, image, options, needs_weights=False)
     # Compose and Kubernetes make networks of their own.
     shares_network = form == "command" and engine.network() == "host"
-    launch = _launch(image, servable, options, shares_network=shares_network)
+    launch = _plan_launch(image, servable, options, shares_network=shares_network)
     if form == "command":
         flags = [*engine.container_flags(), *launch.flags(engine.name, engine.network())]
         text = formats.as_command(launch, [engine.name, *engine.command[1:]], flags)
@@ -106,28 +144,35 @@ def printed(engine: Engine, image: str, options: RunOptions, form: str) -> Repor
     else:
         text = formats.as_kubernetes(launch, options.start_seconds)
 
-    warnings, access = list(servable.warnings), servable.access
-    if lacking := [*access.missing, *(f"the group {name}" for name in access.unknown_groups)]:
+    warnings = [*servable.warnings]
+    warnings += predict_mismatches(engine, servable, image, options.arguments, options.env)
+    access = servable.access
+    lacking = [*access.missing, *(f"the group {name}" for name in access.unknown_groups)]
+    if lacking:
         message = f"this host lacks {', '.join(lacking)}; paths and group numbers are this host's"
         remedy = "Print it on the card's host, or correct them (`getent group NAME` there)."
         warnings.append(Finding("device-not-accessible", "warning", "", message, remedy))
     if form == "k8s":
-        warnings += _beyond_kubernetes(launch)
-    return Report(other_findings=tuple(warnings), fields={"image": image, "text": text})
+        warnings += _kubernetes_limits(launch)
+    return PrintedLaunch(other_findings=tuple(warnings), text=text)
 
 
-def _beyond_kubernetes(launch: Launch) -> Iterator[Finding]:
-    if limits := ", ".join(launch.access.ulimits):
+def _kubernetes_limits(launch: Launch) -> Iterator[Finding]:
+    """Yield a finding for each thing that the manifest cannot express."""
+    if launch.access.ulimits:
+        limits = ", ".join(launch.access.ulimits)
         message = f"a pod cannot set ulimits, and this target asks for {limits}"
         yield Finding("bad-input", "info", "--print", message, "Set them in the node's runtime.")
-    flag = launch.server.config_flag
-    if flag and launch.access.gpus == "all" and value_of(launch.command, flag):
-        message = "the number of cards was read from the arguments, and not from this file"
-        yield Finding("bad-input", "warning", flag, message, "List the cards with `--gpus`.")
+    if launch.access.gpus == "all" and launch.command.config_arguments is None:
+        where = launch.server.config_flag or ""
+        message = (
+            "this file was not found, so the number of cards was read from the arguments alone"
+        )
+        yield Finding("bad-input", "warning", where, message, "List the cards with `--gpus`.")
 
 
 def require_local(engine: str) -> None:
-    """Another machine's server would never answer here, and only `--timeout` would end the wait."""
+    """Refuse an engine on another machine, whose server would never answer on this one."""
     variable = "DOCKER_HOST" if engine == "docker" else "CONTAINER_HOST"
     address = urlsplit(os.environ.get(variable, ""))
     if address.scheme in ("ssh", "tcp") and address.hostname not in _THIS_HOST:
@@ -138,17 +183,15 @@ def require_local(engine: str) -> None:
         )
 
 
-def _prepared(
+def _prepare(
     engine: Engine, image: str, options: RunOptions, *, needs_weights: bool = True
 ) -> Servable:
-    if any(word.partition("=")[0] in ("--host", "--port") for word in options.arguments):
-        remedy = "Give `--host` and `--port` to `builder run` itself, before the `--`."
-        raise InputError("the server's arguments cannot move its port", remedy)
+    """Check the user's options, the image and the model."""
     try:
         ipaddress.ip_address(options.address)
     except ValueError:
-        message, remedy = f"{options.address!r} is no IP address", "0.0.0.0 is every address."
-        raise InputError(message, remedy, where="--host") from None
+        message = f"{options.address!r} is not an IP address"
+        raise InputError(message, "0.0.0.0 is every address.", where="--host") from None
     if options.name and not re.fullmatch(r"[a-z]([a-z0-9-]{0,61}[a-z0-9])", options.name):
         remedy = "Use 2 to 63 lower-case letters, digits and hyphens, such as `qwen-7b`."
         raise InputError(f"{options.name!r} cannot name a container", remedy, where="--name")
@@ -160,14 +203,35 @@ def _prepared(
         target=options.target,
         gpus=options.gpus,
         needs_weights=needs_weights,
+        loads_weights=options.card is None,
         search=options.search,
     )
-    if found := must_be_sealed(servable, image, shlex.quote(str(options.model or "DIR"))):
+    server = servable.server
+    if server.parse_command(options.arguments).written_flags([server.host_flag, server.port_flag]):
+        remedy = "Give `--host` and `--port` to `builder run` itself, before the `--`."
+        raise InputError("the server's arguments cannot move its port", remedy)
+    if servable.endpoint.unix_socket:
+        message = "the server listens on a Unix socket, which no port can lead to"
+        raise InputError(message, "Leave the flag out.", where=server.socket_flag or "")
+    requirement = find_seal_requirement(servable)
+    if requirement:
+        found = requirement.as_finding(image, str(options.model or "DIR"))
         raise CheckFailedError(found.message, found.fix, where=image, fault=found.id)
     return servable
 
 
-def _launch(image: str, servable: Servable, options: RunOptions, *, shares_network: bool) -> Launch:
+def _plan_launch(
+    image: str, servable: Servable, options: RunOptions, *, shares_network: bool
+) -> Launch:
+    """Return the launch of `servable` at the user's address."""
+    host_network = servable.recipe.run.host_network or shares_network
+    own_port = servable.endpoint.port
+    if host_network and not servable.command.takes_arguments and options.port != own_port:
+        raise InputError(
+            f"the server shares this host's network, and its shell script fixes port {own_port}",
+            f'Give `--port {own_port}`, or pass `"$@"` on in the script.',
+            where="--port",
+        )
     target = re.sub(r"[^a-z0-9]+", "-", servable.target.lower())[:40].strip("-")
     return Launch(
         name=options.name or "-".join(filter(None, ["serve", target, str(options.port)])),
@@ -177,14 +241,14 @@ def _launch(image: str, servable: Servable, options: RunOptions, *, shares_netwo
         env=options.env,
         address=options.address,
         port=options.port,
-        host_network=servable.recipe.run.host_network or shares_network,
+        host_network=host_network,
         has_python=servable.recipe.has_python,
         server=servable.server,
     )
 
 
-def _free_port(address: str, port: int) -> int:
-    """Another server on this port would answer for ours."""
+def _find_free_port(address: str, port: int) -> int:
+    """Return `port` if it is free, since another server would answer for ours. 0 picks any."""
     with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as probe:
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
@@ -200,44 +264,38 @@ def _free_port(address: str, port: int) -> int:
         return int(probe.getsockname()[1])
 
 
-def _make_way(namesake: Service) -> None:
-    """Only a stopped container of an earlier `builder run` is removed."""
-    state = namesake.describe(f'{{{{.State.Running}}}} {{{{index .Config.Labels "{OWN_LABEL}"}}}}')
+def _remove_stopped_container(service: Service) -> None:
+    """Free the container's name, if a stopped container of an earlier `builder run` has it."""
+    state = service.describe(f'{{{{.State.Running}}}} {{{{index .Config.Labels "{OWN_LABEL}"}}}}')
     if state == "false 1":
-        namesake.remove()
+        service.remove()
     elif state is not None:
-        remedy = f"Choose another `--name`, or `{namesake.engine.name} rm --force {namesake.name}`."
-        raise InputError(f"a container named {namesake.name} exists", remedy)
+        remedy = f"Choose another `--name`, or `{service.engine.name} rm --force {service.name}`."
+        raise InputError(f"a container named {service.name} exists", remedy)
 
 
-def _wait(
+def _wait_until_healthy(
     service: Service, launch: Launch, servable: Servable, seconds: int, progress: Progress
 ) -> None:
+    """Poll the server, and show a seal's mismatches before the long start that they cause."""
     start, polls = time.monotonic(), 0
-    told: set[Finding] = set()
+    shown: set[Finding] = set()
     while not _is_healthy(launch):
-        if polls % 4 == 0 and not service.is_running():
+        if polls % _POLLS_BETWEEN_ENGINE_CALLS == 0 and not service.is_running():
             raise server_failed(service, f"{service.ending()} as it started", servable.accelerator)
         if time.monotonic() - start > seconds:
             what = f"was not healthy after {seconds} s (see `--timeout`)"
             raise server_failed(service, what, servable.accelerator)
-        if polls in (4, 20):
-            for finding in set(_mismatches(service, launch.image)) - told:
-                told.add(finding)
+        if polls in _POLLS_THAT_READ_THE_LOG:
+            for finding in set(mismatches_in_log(service.log(), launch.image)) - shown:
+                shown.add(finding)
                 progress.note(finding.message)
         polls += 1
         time.sleep(_POLL_SECONDS)
 
 
 def _is_healthy(launch: Launch) -> bool:
-    # Not urllib or requests, which would send this to the user's proxy.
-    connection = HTTPConnection(launch.url.removeprefix("http://"), timeout=5)
-    with suppress(OSError, HTTPException), closing(connection):
+    with suppress(OSError, HTTPException), closing(launch.endpoint.connect(5)) as connection:
         connection.request("GET", launch.server.health_path)
         return connection.getresponse().status == 200
     return False
-
-
-def _mismatches(service: Service, image: str) -> list[Finding]:
-    said = dict.fromkeys(_MISMATCH.findall(service.log()))
-    return [Finding("seal-mismatch", "warning", image, what, remedy) for what, remedy in said]

@@ -26,39 +26,46 @@ _SECONDS = 120
 _ILLEGAL_INSTRUCTION = 128 + 4
 
 
-def commands_check(engine: Engine, image: Image, checks: Checks) -> Check:
-    """qemu is lent to the image's own container, so the host needs no binfmt."""
+def check_commands(engine: Engine, image: Image, checks: Checks) -> Check:
+    """Run each command. qemu is mounted into the container, so the host needs no binfmt."""
     if not checks.commands:
         return Check(NAME, "no recipe gives `checks.commands`", skipped=True)
     prefix: list[str] = []
     flags: list[str] = []
     how = "on this CPU"
-    if (cpu_type := image.platform.split("/")[1]) != engine.platform.split("/")[1]:
-        if (qemu := _static_qemu(cpu_type)) is None:
+    cpu_type = image.platform.split("/")[1]
+    if cpu_type != engine.platform.split("/")[1]:
+        qemu = _find_static_qemu(cpu_type)
+        if qemu is None:
             reason = f"running {cpu_type} programs needs qemu: install qemu-user-static"
             return Check(NAME, reason, skipped=True)
         prefix = [_QEMU_IN_IMAGE, *(["-cpu", checks.emulated_cpu] if checks.emulated_cpu else [])]
         flags = ["--mount", bind_mount(qemu, _QEMU_IN_IMAGE)]
         how = f"under qemu as {checks.emulated_cpu or cpu_type}"
         try:
-            flags = _with_init(engine, image, flags)
+            flags = _add_init(engine, image, flags)
         except BuilderError as error:  # such as an engine on another machine
-            return Check(NAME, f"qemu cannot be lent to the image: {error.message}", skipped=True)
+            return Check(
+                NAME, f"qemu cannot be mounted into the image: {error.message}", skipped=True
+            )
 
     findings = []
     for line in checks.commands:
-        program, *arguments = _words(line)
-        if (path := _located(engine, image, program)) is None:
+        program, *arguments = _split(line)
+        path = _locate(engine, image, program)
+        if path is None:
             message, fix = "it is not in the image", "Correct `checks.commands`, or the `outputs`."
             findings.append(Finding("entry-point-missing", "error", program, message, fix))
-        elif (outcome := _run(engine, image, [*prefix, path, *arguments], flags)).status:
-            findings.append(_finding(line, outcome))
+            continue
+        outcome = _run(engine, image, [*prefix, path, *arguments], flags)
+        if outcome.status:
+            findings.append(_explain_failure(line, outcome))
     ran = len(checks.commands) - len(findings)
     return Check(NAME, f"{ran} of {len(checks.commands)} ran {how}", tuple(findings), not ran)
 
 
-def _with_init(engine: Engine, image: Image, flags: list[str]) -> list[str]:
-    """As a container's first process, qemu cannot die of its program's signal, and hangs."""
+def _add_init(engine: Engine, image: Image, flags: list[str]) -> list[str]:
+    """Add `--init` where the engine has it: as the first process, qemu hangs on a fatal signal."""
     probe = [_QEMU_IN_IMAGE, "--version"]
     with suppress(BuilderError):  # The engine may have no init program.
         if _run(engine, image, probe, [*flags, "--init"]).status == 0:
@@ -67,7 +74,7 @@ def _with_init(engine: Engine, image: Image, flags: list[str]) -> list[str]:
     return flags
 
 
-def _words(line: str) -> list[str]:
+def _split(line: str) -> list[str]:
     try:
         return shlex.split(line)
     except ValueError as error:
@@ -75,7 +82,7 @@ def _words(line: str) -> list[str]:
         raise InputError(f"{line!r}: {error}", remedy, where="checks.commands") from error
 
 
-def _static_qemu(cpu_type: str) -> Path | None:
+def _find_static_qemu(cpu_type: str) -> Path | None:
     name = "qemu-" + MACHINES.get(f"linux/{cpu_type}", cpu_type)
     for found in filter(None, map(shutil.which, (f"{name}-static", name))):
         try:
@@ -86,7 +93,7 @@ def _static_qemu(cpu_type: str) -> Path | None:
     return None
 
 
-def _located(engine: Engine, image: Image, program: str) -> str | None:
+def _locate(engine: Engine, image: Image, program: str) -> str | None:
     folders = image.env.get("PATH", "/usr/bin:/bin").split(":")
     paths = dict.fromkeys(posixpath.join("/", folder, program) for folder in folders)
     return next((path for path in paths if engine.read_file(image.id, path) is not None), None)
@@ -99,7 +106,7 @@ def _run(engine: Engine, image: Image, command: Sequence[str], flags: Sequence[s
     return engine.run(container)
 
 
-def _finding(line: str, outcome: Result) -> Finding:
+def _explain_failure(line: str, outcome: Result) -> Finding:
     said = outcome.stderr.strip().splitlines()[-1:] or outcome.stdout.strip().splitlines()[-1:]
     message = ": ".join([f"it exits with {outcome.status}", *said])
     if outcome.status == _ILLEGAL_INSTRUCTION or "Illegal instruction" in outcome.stderr:

@@ -12,7 +12,8 @@ from builder.verify import inside
 from builder.verify.expectation import Expectation
 
 
-def device_check(checker: inside.Checker, expectation: Expectation) -> Check:
+def check_device(checker: inside.Checker, expectation: Expectation) -> Check:
+    """Compare each prebuilt kernel with its reference. Raises an error if there is no card."""
     recipe = expectation.recipe
     if recipe is None:
         message = "the image has no receipt, so the devices that it needs are not known"
@@ -24,7 +25,7 @@ def device_check(checker: inside.Checker, expectation: Expectation) -> Check:
         raise _no_card(f"this host has no {', no '.join(access.missing)}")
     request = {
         **expectation.as_request(),
-        "references": references(expectation.search),
+        "references": read_references(expectation.search),
         "only": ["device"],
     }
     try:
@@ -39,8 +40,8 @@ def device_check(checker: inside.Checker, expectation: Expectation) -> Check:
     return inside.as_check(result)
 
 
-def references(search: SearchPath) -> dict[str, str]:
-    """The script for each prebuilt module; the user's takes the place of a shipped one."""
+def read_references(search: SearchPath) -> dict[str, str]:
+    """Return the script for each prebuilt module. The user's takes the place of a shipped one."""
     files = (file for folder in reversed(search.images) for file in folder.glob("references/*.py"))
     return {file.stem: read_text(file, limit=MAX_BYTES) for file in files}
 

@@ -2,207 +2,241 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from builder import process
-from builder.agent.guard.arguments import options, without
-from builder.agent.guard.server import matches
-from builder.agent.protocol import Json
+from builder.agent.guard.command import MODEL
+from builder.agent.guard.shell import find_inline_script
+from builder.context.model import MODEL_FOLDER
 from builder.engine.protocol import Engine, Image
 from builder.errors import BuilderError, InputError, MissingError, StepFailedError
-from builder.faults.report import Check, Finding, Report, Severity
+from builder.faults.report import Check, Finding, Severity
 from builder.image.agent import ARBITRARY_USER
 from builder.image.labels import label
+from builder.model.skeleton import expand_skeleton
 from builder.profiles.accelerator import CPU
-from builder.profiles.card import Card, card_for
+from builder.profiles.card import Card
 from builder.progress import Progress
 from builder.serve import simulation
+from builder.serve.device import (
+    Conditions,
+    Device,
+    SimulatedDevice,
+    default_device,
+    simulated_card_name,
+)
+from builder.serve.seal_mismatch import mismatches_in_log
 from builder.serve.servable import Servable, prepare
-from builder.serve.trial import Batch, Trial, trial
-from builder.serve.unsealed import MUST_BE_SEALED, must_be_sealed
+from builder.serve.trial import Batch, Request, TrialServer, start_trial
+from builder.serve.unsealed import SealRequirement, find_seal_requirement
 from builder.verify.expectation import Expectation
+from builder.verify.shell_script import list_programs
 from builder.verify.tiny_model import write_tiny_model
 
 NAME = "serves"
 NOT_TRIED = "server-not-tried"
-KERNELS_LEFT = "kernels-left"
-CURED_BY_A_SEAL = (KERNELS_LEFT, MUST_BE_SEALED)
-_SECONDS = 1800
+_TIMEOUT = 1800
+# These are the image's own fault, whatever else its start script may need from a deployment.
+_ALWAYS_ERRORS = ("entry-point-missing", "missing-python-package")
 
 
 @dataclass(frozen=True)
-class Start:
-    """What the user asked to have served. Without it, the gate chooses."""
+class ServeRequest:
+    """What the user asked to have served. Without one, the gate chooses."""
 
     card: Card | None = None
     model: Path | None = None
     arguments: tuple[str, ...] = ()
+    batches: tuple[Batch, ...] = ()
+    """The user's own requests."""
 
 
 @dataclass(frozen=True)
-class Served:
+class ServesResult:
+    """The `serves` check, and what the server still had to compile."""
+
     check: Check
-    kernels: Sequence[str] = ()
+    kernels: tuple[str, ...] = ()
     card: str | None = None
+    """The simulated card that it ran on."""
+    is_sealed: bool = False
+    seal_requirement: SealRequirement | None = None
 
 
-def serves_check(
-    engine: Engine, image: Image, expectation: Expectation, asked: Start | None, progress: Progress
-) -> Served:
-    """What keeps it from a start is an error if the user `asked` for one, and else a reason."""
-    start = asked or Start()
+def check_serving(
+    engine: Engine,
+    image: Image,
+    expectation: Expectation,
+    request: ServeRequest | None,
+    progress: Progress,
+) -> ServesResult:
+    """Start the image's server and send it requests.
+
+    What prevents a start is an error if the user made a `request`, and else a reason to skip.
+    """
     try:
-        card = _card(expectation, start)
-        if label(image, "sealed") and not start.model:
-            raise _not_here("the seal proved it for its own model", "Name that with `--model`.")
-        with process.scratch_folder() as scratch:
-            model = start.model or write_tiny_model(scratch / "tiny")
-            servable = prepare(
-                engine,
-                image.id,
-                model,
-                start.arguments,
-                target=expectation.given_target,
-                loads_weights=card is None,
-                search=expectation.search,
-                assumed_kind=simulation.ACCELERATOR,
-            )
-            if not asked and (found := must_be_sealed(servable, "IMAGE")):
-                return Served(Check(NAME, "it must be sealed first", (found,), skipped=True))
-            return _serve(engine, servable, expectation, start, card, progress)
+        return _prepare_and_serve(engine, image, expectation, request, progress)
     except BuilderError as error:
-        if asked:
+        if request:
             raise
         if isinstance(error, InputError):
-            return skipped(error.message)
-        # Such as no mirror to get a C compiler from, or an engine that cannot see our folders.
+            return skip(error.message)
+        # Such as no mirror to get a C compiler from, or an engine that cannot see our directories.
         finding = Finding(NOT_TRIED, "warning", "server", error.message, error.remedy)
-        return Served(Check(NAME, "this machine cannot start it", (finding,), skipped=True))
+        return ServesResult(Check(NAME, "this machine cannot start it", (finding,), skipped=True))
 
 
-def skipped(reason: str) -> Served:
-    return Served(Check(NAME, reason, skipped=True))
+def skip(reason: str) -> ServesResult:
+    """Return the result for a server that was not started."""
+    return ServesResult(Check(NAME, reason, skipped=True))
 
 
-def _not_here(reason: str, remedy: str) -> InputError:
-    return InputError(reason, remedy, where=NAME)
+def _prepare_and_serve(
+    engine: Engine,
+    image: Image,
+    expectation: Expectation,
+    request: ServeRequest | None,
+    progress: Progress,
+) -> ServesResult:
+    wanted = request or ServeRequest()
+    device = _choose_device(expectation, wanted)
+    if label(image, "sealed") and not wanted.model:
+        message = "the seal proved it for its own model"
+        raise InputError(message, "Name that with `--model`.", where=NAME)
+    with ExitStack() as stack:
+        if wanted.model:
+            model = stack.enter_context(expand_skeleton(wanted.model))
+        else:
+            model = write_tiny_model(stack.enter_context(process.scratch_folder()) / "tiny")
+        servable = prepare(
+            engine,
+            image.id,
+            model,
+            wanted.arguments,
+            target=expectation.given_target,
+            loads_weights=not device.is_simulated,
+            search=expectation.search,
+            assumed_kind=simulation.ACCELERATOR,
+        )
+        requirement = None if request else find_seal_requirement(servable)
+        if requirement:
+            return replace(skip("it must be sealed first"), seal_requirement=requirement)
+        # Other images and users' models may be readable by root alone.
+        user = ARBITRARY_USER if expectation.receipt and not wanted.model else None
+        return _serve(engine, servable, device, wanted, user, progress)
 
 
-def _card(expectation: Expectation, start: Start) -> Card | None:
-    """None is the CPU."""
-    recipe = expectation.recipe
-    if start.card:
-        return start.card
-    if recipe is None:
-        raise _not_here("the image has no receipt to name its card", "Give `--simulate CARD`.")
-    accelerator = recipe.accelerator
-    if accelerator.kind == CPU:
-        return None
-    if accelerator.kind != simulation.ACCELERATOR:
-        reason = f"there is no simulated card for {accelerator.kind}"
-        raise _not_here(reason, "Start it on the card's host with `builder run`.")
-    if card := card_for(accelerator.card, accelerator.architectures, expectation.search):
-        return card
-    reason = f"no card of `recipes/cards/` is {' or '.join(accelerator.architectures)}"
-    raise _not_here(reason, "Capture one with `builder detect --save-card`.")
+def _choose_device(expectation: Expectation, request: ServeRequest) -> Device:
+    """Return the card that the user named, a simulation of the recipe's, or the CPU."""
+    if request.card:
+        return SimulatedDevice(request.card)
+    if expectation.recipe is None:
+        message = "the image has no receipt to name its card"
+        raise InputError(message, "Give `--simulate CARD`.", where=NAME)
+    accelerator = expectation.recipe.accelerator
+    device = default_device(accelerator, expectation.search)
+    if not (device.is_simulated or accelerator.kind == CPU):
+        message = f"there is no simulated card for {accelerator.kind}"
+        raise InputError(message, "Start it on the card's host with `builder run`.", where=NAME)
+    return device
 
 
 def _serve(
     engine: Engine,
     servable: Servable,
-    expectation: Expectation,
-    start: Start,
-    card: Card | None,
+    device: Device,
+    request: ServeRequest,
+    user: str | None,
     progress: Progress,
-) -> Served:
-    server, notes = servable.server, []
-    if not (server.starts and servable.recipe.has_python) or server.gguf_only:
-        reason = "the image starts no server for which a model can be generated"
-        raise _not_here(reason, "Name one of `recipes/servers/` as the recipe's `server`.")
-    if not start.model:
-        servable, dropped = _for_the_tiny_model(servable, start.arguments)
-        notes += [f"without {', '.join(dropped)}, as its model is a tiny one"] if dropped else []
-    place = f"a simulated {card.title}" if card else "this CPU"
-    progress.step(f"Starting {server.title} on {place}")
-    if card:
-        servable = _simulated(engine, servable, card, progress)
-    # Other images and users' models may be within the reach of root alone.
-    user = ARBITRARY_USER if expectation.receipt and not start.model else None
-    access = servable.access.without_missing()
+) -> ServesResult:
+    """Start the server on `device`, and turn its answers or its failure into the check."""
+    profile, notes = servable.server, []
+    if not (profile.starts and servable.recipe.has_python) or profile.gguf_only:
+        message = "the image starts no server for which a model can be generated"
+        remedy = "Name one of `recipes/servers/` as the recipe's `server`."
+        raise InputError(message, remedy, where=NAME)
+    if not request.model:
+        servable, dropped = _fit_to_tiny_model(servable, request.arguments)
+        if dropped:
+            notes.append(f"without {', '.join(dropped)}, as its model is a tiny one")
+    progress.step(f"Starting {profile.title} on {device.description}")
+    servable = _attach(engine, servable, device, progress)
     try:
-        with trial(engine, servable, access, _SECONDS, servable.image.id, confined_as=user) as run:
-            run.send(_batches())
+        with start_trial(engine, servable, servable.image.id, _TIMEOUT, user=user) as server:
+            server.send([*_gate_batches(), *request.batches])
+            mismatches = mismatches_in_log(server.service.log(), "server")
     except (StepFailedError, InputError) as error:
-        # A script of the user's may need what only they give it.
-        is_known = server.parse_command(servable.image.entrypoint, servable.command).program
-        severity: Severity = "error" if is_known or start.model else "warning"
+        is_certain = error.fault in _ALWAYS_ERRORS or _is_fair_trial(servable, request)
+        severity: Severity = "error" if is_certain else "warning"
         finding = Finding(error.fault, severity, "server", error.message, error.remedy)
-        return Served(Check(NAME, f"{server.title} fails on {place}", (finding,), skipped=True))
-    counted = f"{len(run.kernels)} compiles" if expectation.receipt else "compiles not counted"
-    reason = f"{server.title} answers {run.answered} requests on {place}; {counted}"
-    check = Check(NAME, "; ".join([reason, *notes]), _refusals(run))
-    return Served(check, run.kernels, card.name if card else None)
+        reason = f"{profile.title} fails on {device.description}"
+        return ServesResult(Check(NAME, reason, (finding,), skipped=True))
+
+    compiles = f"{len(server.kernels)} compiles" if servable.receipt else "compiles not counted"
+    answers = f"{profile.title} answers {server.answered} requests on {device.description}"
+    check = Check(NAME, "; ".join([answers, compiles, *notes]), (*mismatches, *_refusals(server)))
+    card = simulated_card_name(device)
+    return ServesResult(check, tuple(server.kernels), card, servable.is_sealed)
 
 
-def _simulated(engine: Engine, servable: Servable, card: Card, progress: Progress) -> Servable:
+def _attach(engine: Engine, servable: Servable, device: Device, progress: Progress) -> Servable:
+    if device.is_simulated:
+        servable = device.require(engine, servable, progress)
     try:
-        return simulation.simulated(engine, servable, card, progress)
+        return device.attach(engine, servable, Conditions(), progress)
     except StepFailedError as error:  # Our own library failed to build, which is not the image's.
         raise MissingError(error.message, error.remedy) from error
 
 
-def _for_the_tiny_model(servable: Servable, given: Sequence[str]) -> tuple[Servable, list[str]]:
-    """The image's own flags may describe its usual model. The user's all stay."""
-    server = servable.server
-    asked = options(given, server.aliases)
-    flags = options(servable.command, server.aliases)
-    dropped = [f for f in flags if matches(f, server.model_flags) and f not in asked]
-    command = without(servable.command, dropped, server.aliases)
-    return replace(servable, command=tuple(command)), dropped
+def _fit_to_tiny_model(servable: Servable, given: Sequence[str]) -> tuple[Servable, list[str]]:
+    """Drop the image's own flags for its usual model, and return them too. The user's stay."""
+    profile, command = servable.server, servable.command
+    asked = profile.parse_command(given).settings
+    candidates = [flag for flag in command.written_flags(profile.model_flags) if flag not in asked]
+    fitted = command.without(candidates)
+    still_there = fitted.written_flags(candidates)
+    return replace(servable, command=fitted), [f for f in candidates if f not in still_there]
 
 
-def _batches() -> list[Batch]:
+def _is_fair_trial(servable: Servable, request: ServeRequest) -> bool:
+    """Return whether the server had all that it needs, so that a failure is the image's.
+
+    A start script may need a mount or a variable that only a deployment gives it, and a flag that
+    could not be dropped may not fit the tiny model.
+    """
+    if request.model:
+        return True
+    profile, command = servable.server, servable.command
+    if command.program is None or not (command.value(MODEL) or "").startswith(MODEL_FOLDER):
+        return False
+    asked = profile.parse_command(request.arguments).settings
+    if any(flag not in asked for flag in command.written_flags(profile.model_flags)):
+        return False
+    script = find_inline_script([*command.entrypoint, *command.command])
+    if script is None:
+        return True
+    has_variables = any("$" in word for argument in command.arguments for word in argument.words)
+    return len(list_programs(script.text)) == 1 and not has_variables
+
+
+def _gate_batches() -> list[Batch]:
     schema = {"type": "object", "properties": {"a": {"type": "boolean"}}, "required": ["a"]}
-    shaped = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
-    plain: Json = {"prompt": "A small river", "max_tokens": 4, "temperature": 0}
+    response_format = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
+    plain = {"prompt": "A small river", "max_tokens": 4, "temperature": 0}
     bodies = {
         "a plain request": plain,
         "a sampled request": {**plain, "temperature": 0.8, "top_k": 20, "top_p": 0.9},
-        "a JSON schema": {**plain, "max_tokens": 1, "response_format": shaped},
+        "a JSON schema": {**plain, "max_tokens": 1, "response_format": response_format},
     }
-    return [Batch(name, (("/v1/completions", body),)) for name, body in bodies.items()]
+    return [Batch(name, (Request("/v1/completions", body),)) for name, body in bodies.items()]
 
 
-def _refusals(run: Trial) -> tuple[Finding, ...]:
+def _refusals(server: TrialServer) -> tuple[Finding, ...]:
     fix = "If you serve such requests, choose server arguments that allow them."
     return tuple(
-        Finding("warm-up-refused", "warning", name, f"the server said: {said}", fix)
-        for name, said in run.refused.items()
+        Finding("warm-up-refused", "warning", name, f"the server said: {reason}", fix)
+        for name, reason in server.refused.items()
     )
-
-
-def with_kernels_left(jit: Check, served: Served) -> Check:
-    """An image that still compiles has not shown that it needs no JIT."""
-    if not served.kernels:
-        return jit
-    counts = Counter(served.kernels)
-    names = ", ".join(name if n == 1 else f"{name} ({n} times)" for name, n in counts.items())
-    simulate = f" --simulate {served.card}" if served.card else ""
-    fix = f"Compile them ahead with `builder seal IMAGE --model DIR{simulate}`."
-    finding = Finding(KERNELS_LEFT, "warning", "server", f"it compiled {names}", fix)
-    reason = f"not proved: {len(served.kernels)} compiles at start and on the first requests"
-    return replace(jit, reason=reason, findings=(*jit.findings, finding), skipped=True)
-
-
-def with_image_named(report: Report, name: str) -> Report:
-    """A remembered verdict knows its image by id alone."""
-
-    def named(finding: Finding) -> Finding:
-        is_ours = finding.id in CURED_BY_A_SEAL
-        return replace(finding, fix=finding.fix.replace("IMAGE", name)) if is_ours else finding
-
-    checks = (replace(c, findings=tuple(map(named, c.findings))) for c in report.checks)
-    return replace(report, checks=tuple(checks))

@@ -15,6 +15,7 @@ _TEMPLATE = "{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}a
 
 
 def write_tiny_model(folder: Path) -> Path:
+    """Create `folder` with the model's config, tokenizer and weights, and return it."""
     tokens = _tokens()
     files = {
         "config.json": {
@@ -49,7 +50,7 @@ def write_tiny_model(folder: Path) -> Path:
 
 
 def _tokens() -> dict[str, int]:
-    """A token a byte, spelled as byte-level BPE spells it."""
+    """Return a vocabulary with one token for each byte, spelled as byte-level BPE spells it."""
     shown = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
     letters = [*map(chr, shown), *(chr(0x100 + n) for n in range(256 - len(shown)))]
     # A simulated card always answers token 0, and a JSON schema must accept it.

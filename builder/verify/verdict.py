@@ -3,32 +3,82 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
 from hashlib import sha256
-from typing import Any
 
 from pydantic import TypeAdapter
 
 from builder import __version__, memo
-from builder.agent.checks import CHECKS
 from builder.context.zipapp import agent_zipapp
 from builder.engine.protocol import Engine, Image
-from builder.errors import StepFailedError
-from builder.faults.report import Check, Report
+from builder.faults.report import Check, Outcome, Report
 from builder.files import files_below, sha256_of
-from builder.image.agent import NoPythonError
 from builder.image.labels import label
+from builder.image.receipt import JitSiteRecord, PatchRecord, PrebuiltRecord
 from builder.locations import SearchPath
+from builder.profiles.accelerator import CPU
 from builder.progress import Progress
+from builder.recipe.schema import Waiver
 from builder.recipe.targets import Target
-from builder.verify import inheritance, inside, outside, serves
-from builder.verify.device import device_check
-from builder.verify.entry_point import entry_point
-from builder.verify.expectation import Expectation, expectation_for, profiles
+from builder.verify import serves
+from builder.verify.device import check_device
+from builder.verify.entry_point import follow_entry_point
+from builder.verify.expectation import Expectation, describe_profiles, read_expectation
+from builder.verify.inside import Checker
+from builder.verify.inspection import ImageFacts, inspect_image
+from builder.verify.seal_advice import add_seal_advice
 from builder.verify.waivers import waived
 
 
-def verdict(
+@dataclass(frozen=True, kw_only=True)
+class Verdict(Outcome):
+    """What the gate found in one image."""
+
+    image: str
+    """As the caller named it."""
+    id: str
+    target: str | None
+    stand_in: str | None
+    facts: ImageFacts
+    patches: tuple[PatchRecord, ...] = ()
+    prebuilt: tuple[PrebuiltRecord, ...] = ()
+    jit_sites: tuple[JitSiteRecord, ...] = ()
+    served: serves.ServesResult
+
+    def as_json(self) -> dict[str, object]:
+        """Return the fields that the command's JSON has besides the checks and findings."""
+        return {
+            "image": self.image,
+            "target": self.target,
+            "stand_in": self.stand_in,
+            "id": self.id,
+            **asdict(self.facts),
+            "architectures": list(self.facts.architectures),
+            "patches": [record.as_json() for record in self.patches],
+            "prebuilt": [record.as_json() for record in self.prebuilt],
+            "jit_sites": [record.as_json() for record in self.jit_sites],
+            "simulated": self.served.card,
+            "compiled": list(self.served.kernels),
+        }
+
+    def as_report(self) -> Report:
+        """Return the verdict in the form in which a command prints it."""
+        return Report(self.checks, self.other_findings, self.as_json())
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    """What is cached of a verdict: all but the advice, which names the image, and the waiving."""
+
+    verdict: Verdict
+    waivers: tuple[Waiver, ...]
+
+    def conclude(self, image: str, name: str) -> Verdict:
+        checks = add_seal_advice(self.verdict.checks, self.verdict.served, name)
+        return waived(replace(self.verdict, image=image, checks=checks), self.waivers)
+
+
+def verify_image(
     engine: Engine,
     image: str,
     search: SearchPath,
@@ -36,109 +86,92 @@ def verdict(
     target: Target | None = None,
     device: bool = False,
     fresh: bool = False,
-    start: serves.Start | None = None,
+    request: serves.ServeRequest | None = None,
     name: str | None = None,
     progress: Progress,
-) -> Report:
-    """The gate of `make`, `verify` and `push`. With no `target`, the image's receipt sets it.
+) -> Verdict:
+    """Run the gate of `make`, `verify` and `push`. With no `target`, the image's receipt sets it.
 
     A pass is remembered while the image, the checks and the known patches stay the same.
-    `name` is what its advice calls the image.
+    `name` is what the advice calls the image.
     """
     details = engine.existing(image)
-    if target or device or start:
-        report = _verify(engine, details, search, target, device, start, progress)
-    else:
-        reports = TypeAdapter(Report)
-        patches = [sha256_of(f) for root in search.patches for f in files_below(root).values()]
-        checks = sha256(agent_zipapp() + repr(profiles(search)).encode()).hexdigest()
-        key = (details.id, __version__, checks, *patches)
-        if not fresh and (known := memo.recall("verdicts", *key)):
-            report = reports.validate_python(known)
-        else:
-            report = _verify(engine, details, search, None, False, None, progress)
-            is_whole = all(finding.id != serves.NOT_TRIED for finding in report.findings)
-            stored = reports.dump_python(report, mode="json") if report.ok and is_whole else None
-            with suppress(OSError):  # A verdict needs no cache folder.
-                memo.remember("verdicts", *key, value=stored)
-    report = serves.with_image_named(report, name or image)
-    return replace(report, fields={"image": image, **report.fields})
+    name = name or image
+    if target or device or request:
+        expectation = read_expectation(engine, details, search, target)
+        evidence = _collect_evidence(engine, details, expectation, device, request, progress)
+        return evidence.conclude(image, name)
+
+    stored_form = TypeAdapter(_Evidence)
+    key = _cache_key(details, search)
+    remembered = None if fresh else memo.recall("gate-evidence", *key)
+    if remembered:
+        return stored_form.validate_python(remembered).conclude(image, name)
+
+    expectation = read_expectation(engine, details, search, None)
+    evidence = _collect_evidence(engine, details, expectation, False, None, progress)
+    verdict = evidence.conclude(image, name)
+    stored = None
+    if verdict.ok and all(finding.id != serves.NOT_TRIED for finding in verdict.findings):
+        stored = stored_form.dump_python(evidence, mode="json", exclude_unset=True)
+    with suppress(OSError):  # A verdict needs no cache directory.
+        memo.remember("gate-evidence", *key, value=stored)
+    return verdict
 
 
-def _verify(
+def _cache_key(image: Image, search: SearchPath) -> tuple[str, ...]:
+    patches = [sha256_of(file) for root in search.patches for file in files_below(root).values()]
+    checks = sha256(agent_zipapp() + repr(describe_profiles(search)).encode()).hexdigest()
+    return (image.id, __version__, checks, *patches)
+
+
+def _collect_evidence(
     engine: Engine,
     image: Image,
-    search: SearchPath,
-    target: Target | None,
-    device: bool,
-    asked: serves.Start | None,
+    expectation: Expectation,
+    uses_device: bool,
+    request: serves.ServeRequest | None,
     progress: Progress,
-) -> Report:
-    expectation = expectation_for(engine, image, search, target)
-    start = entry_point(engine, image)
-    pythons = tuple(dict.fromkeys(filter(None, (start.python, "python3", "python"))))
-    checker = inside.Checker(engine, image, pythons)
-    last: tuple[Check, ...] = ()
-    if device:  # First, since a host with no card ends the command.
+) -> _Evidence:
+    """Run every check: those on the card, those inside the image, and then the server itself."""
+    entry_point = follow_entry_point(engine, image)
+    pythons = tuple(dict.fromkeys(filter(None, (entry_point.python, "python3", "python"))))
+    checker = Checker(engine, image, pythons)
+    on_device: list[Check] = []
+    if uses_device:  # First, since a host with no card ends the command.
         progress.step("Running the prebuilt kernels against their CPU references")
-        last = (device_check(checker, expectation),)
-    report = _examine(checker, expectation, start.check, progress)
+        on_device.append(check_device(checker, expectation))
+
+    inspection = inspect_image(checker, expectation, entry_point.check, progress)
     waivers = expectation.recipe.checks.waive if expectation.recipe else ()
-    if asked or (waived(report, waivers).ok and image.platform == engine.platform):
-        served = serves.serves_check(engine, image, expectation, asked, progress)
-    elif image.platform == engine.platform:
-        served = serves.skipped("the faults above come first")
+    if not request and image.platform != engine.platform:
+        served = serves.skip(f"this host runs no server for {image.platform}")
+    elif not request and not waived(inspection, waivers).ok:
+        served = serves.skip("the faults above come first")
     else:
-        served = serves.skipped(f"this host runs no server for {image.platform}")
-    checks = [serves.with_kernels_left(c, served) if c.name == "jit" else c for c in report.checks]
-    if not device and report.fields["accelerator"] not in ("cpu", None):
-        last = (Check("device", "running a kernel needs the card and `--device`", skipped=True),)
-    fields: dict[str, Any] = {
-        "target": expectation.target,
-        "stand_in": label(image, "stand-in") or None,
-    }
-    held = {key: expectation.receipt.get(key, []) for key in ("patches", "prebuilt", "jit_sites")}
-    fields |= {**report.fields, **held, "simulated": served.card, "compiled": list(served.kernels)}
-    return waived(Report((*checks, served.check, *last), fields=fields), waivers)
+        served = serves.check_serving(engine, image, expectation, request, progress)
+    if not uses_device and inspection.facts.accelerator not in (CPU, None):
+        reason = "running a kernel needs the card and `--device`"
+        on_device.append(Check("device", reason, skipped=True))
+
+    receipt = expectation.receipt
+    verdict = Verdict(
+        checks=(*inspection.checks, served.check, *on_device),
+        image=image.id,
+        id=image.id,
+        target=expectation.target,
+        stand_in=label(image, "stand-in") or None,
+        facts=inspection.facts,
+        patches=receipt.patches if receipt else (),
+        prebuilt=receipt.prebuilt if receipt else (),
+        jit_sites=receipt.jit_sites if receipt else (),
+        served=served,
+    )
+    return _Evidence(verdict, tuple(waivers))
 
 
-def _examine(
-    checker: inside.Checker, expectation: Expectation, start: Check, progress: Progress
+def verdict(
+    engine: Engine, image: str, search: SearchPath, *, name: str, progress: Progress
 ) -> Report:
-    engine, image, recipe = checker.engine, checker.image, expectation.recipe
-    checks = [outside.platform(image, expectation), start]
-    fields: dict[str, Any] = {
-        "id": image.id,
-        "accelerator": expectation.accelerator,
-        "architectures": list(recipe.accelerator.architectures) if recipe else [],
-        "cuda": None,
-        "oldest_driver": None,
-    }
-
-    def without_agent(reason: str, *others: Check) -> Report:
-        done = {check.name for check in others}
-        skipped = [Check(name, reason, skipped=True) for name in CHECKS if name not in done]
-        return Report((*checks, *others, *skipped), fields=fields)
-
-    if checks[0].status == "failed":
-        return without_agent("the image is for another CPU type")
-    if recipe and not recipe.has_python:
-        return without_agent("the image has no Python", *outside.checks(engine, image, expectation))
-    progress.step("Checking the image as an unknown user, with no network and a read-only root")
-    try:
-        answer = checker.run(expectation.as_request())
-    except StepFailedError as error:
-        if isinstance(error, NoPythonError) and not recipe:
-            native = outside.checks(engine, image, expectation)
-            return without_agent("the image has no Python", *native)
-        if error.fault == "wrong-cpu-arch" and image.platform != engine.platform:
-            return without_agent(f"this host cannot run programs for {image.platform}")
-        return without_agent("the image's Python does not run", inside.could_not_run(error))
-
-    results = answer["checks"]
-    inherited = inheritance.inherited_faults(engine, image, expectation, results)
-    fields["accelerator"] = answer["accelerator"]
-    for result in results:
-        fields |= result["facts"]
-    checks += [inside.as_check(result, inherited) for result in results]
-    return Report(tuple(checks), fields=fields)
+    """Return the verdict as a report."""
+    return verify_image(engine, image, search, name=name, progress=progress).as_report()

@@ -5,19 +5,23 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from typing import TypeVar
 
-from builder.faults.report import Finding, Report
+from builder.faults.report import Finding, Outcome
 from builder.recipe.schema import Waiver
 
+_Outcome = TypeVar("_Outcome", bound=Outcome)
 
-def waived(report: Report, waivers: Sequence[Waiver]) -> Report:
+
+def waived(report: _Outcome, waivers: Sequence[Waiver]) -> _Outcome:
+    """Return the outcome with the waivers applied, and a warning for each that is unused."""
     used: set[Waiver] = set()
 
-    def judged(finding: Finding) -> Finding:
+    def apply(finding: Finding) -> Finding:
         used.update(waiver for waiver in waivers if _covers(waiver, finding))
         return waive(finding, waivers)
 
-    checks = [replace(c, findings=tuple(map(judged, c.findings))) for c in report.checks]
+    checks = [replace(c, findings=tuple(map(apply, c.findings))) for c in report.checks]
     message = "no finding has this waiver's id and place"
     fix = "Correct it, or take it out of the recipe's `checks.waive`."
     unused = [
@@ -29,6 +33,7 @@ def waived(report: Report, waivers: Sequence[Waiver]) -> Report:
 
 
 def waive(finding: Finding, waivers: Sequence[Waiver]) -> Finding:
+    """Return the finding as mere information if a waiver covers it."""
     fitting = [waiver for waiver in waivers if _covers(waiver, finding)]
     return replace(finding, severity="info", waived=fitting[0].reason) if fitting else finding
 

@@ -88,7 +88,7 @@ def test_other_arguments_are_reported_before_vllm_is_imported(sealed):
     docker = engine_of("docker")
     servable = prepare(docker, sealed["image"], real_model(), ["--dtype", "bfloat16"])
     flags = ["--network=none", *servable.access.flags("docker")]
-    with started(docker, flags, sealed["image"], servable.command) as server:
+    with started(docker, flags, sealed["image"], servable.command.words) as server:
         while not (log := server.log()):
             assert server.is_running()
             time.sleep(0.2)
@@ -128,6 +128,6 @@ def test_a_vision_model_is_sealed_with_a_picture_among_its_requests(image):
     arguments = ("--max-model-len=2048", "--enforce-eager", "--skip-mm-profiling")
     with sealing(image, f"{TAG}-vision", *arguments, model=SMOL_VLM) as report:
         assert "warm-up-refused" not in str(report["findings"])
-        text_only = traffic.built_in(0, 2048, vision=False)
+        text_only = traffic.warm_up_batches(traffic.Features(2048))
         count = sum(len(batch.requests) for batch in text_only) + 1
         assert report["checks"][0]["reason"].startswith(f"{count} requests")

@@ -8,7 +8,7 @@ import textwrap
 import zipfile
 from dataclasses import dataclass
 
-from builder.verify.expectation import profiles
+from builder.verify.expectation import describe_profiles
 from builder.verify.load_errors import judged
 from tests.support.environments import torch_python
 from tests.support.patching import SHIPPED_ONLY, _unpacked_agent, agent_python
@@ -84,7 +84,7 @@ class Venv(Packages):
 
     def agent(self, command, request, env=()):
         if command == "check":
-            request = {**profiles(SHIPPED_ONLY, request["accelerator"]), **request}
+            request = {**describe_profiles(SHIPPED_ONLY, request["accelerator"]), **request}
         arguments = [command, "--state", self.state, "--request", "-"]
         done = subprocess.run(
             [self.python, _unpacked_agent().name, *arguments],

@@ -7,12 +7,11 @@ from dataclasses import replace
 from builder.engine.protocol import Container
 from builder.image.agent import ARBITRARY_USER
 from builder.progress import Progress
-from builder.seal import sweep, traffic
-from builder.seal.model_facts import model_facts
+from builder.seal.model_facts import read_model_facts
+from builder.seal.workload import Workload
+from builder.serve.device import Conditions, SimulatedDevice
 from builder.serve.servable import prepare
-from builder.serve.simulation import simulated
-from builder.serve.simulation_mount import TIMING_SEED
-from builder.serve.trial import trial
+from builder.serve.trial import start_trial
 
 _FIND_COMPILERS = """
 for name in gcc g++ as ld nvcc ninja; do command -v $name; done | xargs readlink -f
@@ -35,20 +34,19 @@ def broken_compilers(engine, image, folder):
 
 
 @contextmanager
-def confined_start(engine, image, model, card, arguments=(), mounts=()):
+def confined_start(engine, image, model, card, arguments=(), mounts=(), env=()):
     """As an unknown user on a read-only root, with timings that the seal never saw."""
     servable = prepare(engine, image, model, arguments, loads_weights=False)
-    servable = simulated(engine, servable, card, Progress())
-    env = {**servable.access.env, TIMING_SEED: "99"}
-    access = replace(servable.access, mounts=(*servable.access.mounts, *mounts), env=env)
-    with trial(engine, servable, access, 3600, image, confined_as=ARBITRARY_USER) as server:
+    conditions = Conditions(timing_seed=99)
+    servable = SimulatedDevice(card).attach(engine, servable, conditions, Progress())
+    access = servable.access
+    access = replace(access, mounts=(*access.mounts, *mounts), env={**access.env, **dict(env)})
+    servable = replace(servable, access=access)
+    with start_trial(engine, servable, image, 3600, user=ARBITRARY_USER) as server:
         yield server
 
 
 def unseen_traffic(engine, server, model, seed):
-    """No round of a seal has a number as high as these."""
-    vision = model_facts(engine, server.servable.image, model).has_vision
-    limit = server.models[0]["max_model_len"]
-    kinds = traffic.built_in(7 + seed, limit, vision=vision, calls=False, simulated=True)
-    kinds += sweep.pictures(f"unseen {seed}") if vision else []
-    return [*kinds, *sweep.random_traffic(f"unseen {seed}", limit, sweep.step_tokens(()))]
+    """No proof of a seal has a number as high as these."""
+    facts = read_model_facts(engine, server.servable.image, model)
+    return Workload.of_server(server, facts, is_simulated=True).proof_batches(7 + seed)

@@ -7,7 +7,9 @@ from pathlib import Path
 from builder.agent.guard import device, installation
 from builder.agent.guard.server import Server
 from builder.agent.protocol import Json
-from builder.agent.sealing import driving, gathering
+from builder.agent.sealing import gathering
+from builder.agent.sealing.client import Client
+from builder.agent.sealing.comparing import compare_with_seal
 
 
 def run(request: Json, state: Path) -> Json:
@@ -15,11 +17,15 @@ def run(request: Json, state: Path) -> Json:
     if action == "locate":
         return {"site": str(installation.site_folder().resolve())}
     if action == "wait":
-        return driving.Client(request).wait()
+        return Client(request).wait_until_healthy()
     if action == "send":
-        return driving.Client(request).send(request["batches"])
+        return Client(request).send(
+            request["batches"], request["events_seen"], request["stall_seconds"]
+        )
     if action == "page":
-        return {"text": driving.Client(request).page(request["path"])}
+        return {"text": Client(request).read_page(request["path"])}
+    if action == "compare":
+        return compare_with_seal(state, request["arguments"], request["added"])
     if action == "describe":
         return {
             "model": Server.stored(state).fingerprint(request["arguments"]),

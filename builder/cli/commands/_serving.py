@@ -46,7 +46,7 @@ RunTargetOption = Annotated[
 def variable(text: str) -> tuple[str, str | None]:
     name, equals, value = text.partition("=")
     if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
-        raise InputError(f"{name!r} is no variable's name", "Write NAME=VALUE.", where="--env")
+        raise InputError(f"{name!r} is not a variable's name", "Write NAME=VALUE.", where="--env")
     return name, value if equals else None
 
 

@@ -60,6 +60,10 @@ def command(
         typer.Option("--env", "-e", metavar="NAME[=VALUE]", help="With no value, this shell's."),
     ] = None,
     gpus: GpusOption = "all",
+    simulate: Annotated[
+        str | None,
+        typer.Option(metavar="CARD", help="Serve on a simulated card, whose answers mean nothing."),
+    ] = None,
     timeout: Annotated[
         int, typer.Option(metavar="SECONDS", min=1, help="How long the server may take to start.")
     ] = 1800,
@@ -82,8 +86,10 @@ def command(
       builder run builder-dcu --model ./Qwen2.5-7B --print compose > compose.yaml
     """
     from builder.engine.detect import find_engine
-    from builder.serve.run import RunOptions, printed, run
+    from builder.profiles.card import load_card
+    from builder.serve.run import RunOptions, print_launch, run
 
+    search = SearchPath.default(recipes)
     options = RunOptions(
         model=model,
         arguments=tuple(arguments or ()),
@@ -94,22 +100,31 @@ def command(
         gpus=gpus,
         target=chosen_target(target, recipes),
         start_seconds=timeout,
-        search=SearchPath.default(recipes),
+        search=search,
+        card=load_card(simulate, search) if simulate else None,
     )
+    found = find_engine(engine)
     if form:
-        report = printed(find_engine(engine), image, options, form.value)
+        printed = print_launch(found, image, options, form.value)
+        report = Report((), printed.other_findings, {"image": image, "text": printed.text})
         with redirect_stdout(sys.stderr):  # Standard output is the file alone.
             finish(report, as_json)
         if not as_json:
-            sys.stdout.buffer.write(report.fields["text"].encode(errors="surrogateescape"))
+            sys.stdout.buffer.write(printed.text.encode(errors="surrogateescape"))
         return
     with progress() as shown:
-        report = run(find_engine(engine), image, options, shown)
-    finish(report, as_json, lambda: _show(report))
+        result = run(found, image, options, shown)
+    fields = {
+        "image": image,
+        "url": result.url,
+        "container": result.container,
+        "engine": found.name,
+    }
+    report = Report((), result.other_findings, fields)
+    finish(report, as_json, lambda: _show(result.url, found.name, result.container))
 
 
-def _show(report: Report) -> None:
-    engine, container = report.fields["engine"], report.fields["container"]
-    say(f"Serving at {report.fields['url']}/v1")
+def _show(url: str, engine: str, container: str) -> None:
+    say(f"Serving at {url}/v1")
     say(f"  its log:  {engine} logs --follow {container}")
     say(f"  stop it:  {engine} stop {container}")

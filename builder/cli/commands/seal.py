@@ -60,6 +60,7 @@ def command(
     from builder.engine.detect import find_engine
     from builder.profiles.card import load_card
     from builder.seal.steps import SealOptions, seal
+    from builder.serve.device import devices_for
 
     search = SearchPath.default(recipes)
     options = SealOptions(
@@ -70,13 +71,13 @@ def command(
         requests=requests,
         gpus=gpus,
         target=chosen_target(target, recipes),
-        seconds=timeout,
+        timeout=timeout,
         search=search,
-        cards=tuple(load_card(card, search) for card in simulate or ()),
+        devices=devices_for([load_card(card, search) for card in simulate or ()]),
     )
     with progress() as shown:
-        report = seal(find_engine(engine), image, options, shown)
-    finish(report, as_json, lambda: show_sealed(report.ok, report.fields))
+        result = seal(find_engine(engine), image, options, shown)
+    finish(result.as_report(), as_json, lambda: show_sealed(result.ok, result.as_json()))
 
 
 def _stored_variable(text: str) -> tuple[str, str]:

@@ -3,7 +3,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -17,9 +17,11 @@ from builder.cli.options import (
 )
 from builder.cli.output import finish, progress, say
 from builder.errors import InputError
-from builder.faults.report import Report
 from builder.files import write_atomically
 from builder.locations import SearchPath
+
+if TYPE_CHECKING:
+    from builder.verify.verdict import Verdict
 
 
 def command(
@@ -33,6 +35,9 @@ def command(
     model: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Serve this model. A simulated card needs no weights."),
+    ] = None,
+    requests: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also send these requests, as JSON lines.")
     ] = None,
     device: Annotated[
         bool,
@@ -62,40 +67,45 @@ def command(
     from builder.faults.junit import junit_xml
     from builder.profiles.card import load_card
     from builder.recipe.targets import load_target
-    from builder.verify.serves import Start
-    from builder.verify.verdict import verdict
+    from builder.serve.user_requests import read_user_requests
+    from builder.verify.serves import ServeRequest
+    from builder.verify.verdict import verify_image
 
     if junit and not (junit.parent.is_dir() and os.access(junit.parent, os.W_OK)):
-        message = f"{junit.parent} is no folder that can be written"
+        message = f"{junit.parent} is not a directory that can be written"
         raise InputError(message, "Create it, or name another file.", where="--junit")
     search = SearchPath.default(recipes, patches)
     loaded = load_target(target, search) if target is not None else None
     card = load_card(simulate, loaded.search if loaded else search) if simulate else None
-    start = Start(card, model, tuple(arguments or ())) if card or model or arguments else None
+    request = None
+    if card or model or arguments or requests:
+        batches = read_user_requests(requests) if requests else []
+        request = ServeRequest(card, model, tuple(arguments or ()), tuple(batches))
     with progress() as shown:
-        report = verdict(
+        verdict = verify_image(
             find_engine(engine),
             image,
             search,
             target=loaded,
             device=device,
             fresh=True,
-            start=start,
+            request=request,
             progress=shown,
         )
+    report = verdict.as_report()
     if junit:
         write_atomically(junit, junit_xml(report))
-    finish(report, as_json, lambda: _summarise(report))
+    finish(report, as_json, lambda: _summarise(verdict))
 
 
-def _summarise(report: Report) -> None:
-    fields, statuses = report.fields, Counter(check.status for check in report.checks)
+def _summarise(verdict: Verdict) -> None:
+    statuses = Counter(check.status for check in verdict.checks)
     counts = ", ".join(f"{statuses[status]} {status}" for status in ("passed", "failed", "skipped"))
     say()
-    if fields["target"]:
-        say(f"{fields['image']} as {fields['target']}: {counts}")
+    if verdict.target:
+        say(f"{verdict.image} as {verdict.target}: {counts}")
     else:
-        say(f"{fields['image']}: {counts}")
+        say(f"{verdict.image}: {counts}")
         say("It has no receipt. Pass --target to check it for a card.")
-    if fields["stand_in"]:
-        say(f"Its base is a stand-in, not the vendor's: {fields['stand_in']}")
+    if verdict.stand_in:
+        say(f"Its base is a stand-in, not the vendor's: {verdict.stand_in}")

@@ -19,6 +19,10 @@ faults:
     meaning: The server ended, hung or failed a request, and no known fault fits its log.
     fix: Look for the first error in the saved log.
     not_in_logs: It stands for an error that no rule fits.
+  server-stalled:
+    meaning: The server is healthy, and answered no request for two minutes while it compiled nothing.
+    fix: Start it with `builder run`, and read its log.
+    not_in_logs: The server logs nothing.
   address-unavailable:
     meaning: The server's port is taken, or its address is not one of this host's.
     fix: Stop what uses the port, or give `builder run` another `--port` or `--host`. If VLLM_PORT is set, it must differ from the server's port.
@@ -33,6 +37,10 @@ faults:
     signs:
       - text: "simulated card: ...is not modelled"
         certain: true
+  simulated-answers:
+    meaning: The server runs on a simulated card, so its answers and its speed mean nothing.
+    fix: Use it only to see what your requests compile.
+    not_in_logs: builder reports it itself.
   driver-compiles-ptx:
     meaning: A kernel has only PTX for the card, and a simulated driver cannot compile that ahead.
     fix: Run `builder seal` on the real card, which keeps the driver's cache.

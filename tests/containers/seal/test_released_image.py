@@ -1,4 +1,4 @@
-"""An image that the first release built and sealed works with today's commands."""
+"""An image that an earlier release built and sealed works with today's commands."""
 
 import json
 import shutil
@@ -14,7 +14,7 @@ from tests.support.projects import python_base
 from tests.support.registries import registry
 from tests.support.sealing import STAND_IN
 
-RELEASE = "62189fa"
+RELEASES = ("62189fa", "1f4c535")
 RECIPE = """
     components:
       server: {script: server/install.sh, outputs: {bin: /usr/local/bin}}
@@ -23,11 +23,11 @@ RECIPE = """
 """
 
 
-@pytest.fixture
-def sealed(docker, project, tmp_path):
+@pytest.fixture(params=RELEASES)
+def sealed(request, docker, project, tmp_path):
     source, tag = tmp_path / "released", f"{project.tag}-sealed"
     subprocess.run(["git", "clone", "-q", "--no-checkout", SHIPPED, source], check=True)
-    subprocess.run(["git", "-C", source, "checkout", "-q", RELEASE], check=True)
+    subprocess.run(["git", "-C", source, "checkout", "-q", request.param], check=True)
     shutil.copytree(STAND_IN, project.root / "images/server")
     project.recipe(RECIPE, base=f"image: '{python_base(docker)}'")
     small_model(project.root / "model")
@@ -37,9 +37,8 @@ def sealed(docker, project, tmp_path):
         ["seal", project.tag, "--model", "model", "--tag", tag],
     ):
         subprocess.run([sys.executable, "-c", main, *words], cwd=project.root, check=True)
-    # Only the release's own seal lacks this field.
     record = json.loads(docker.read_file(tag, "/opt/builder/seal/seal.json"))
-    assert "simulated" not in record["device"]
+    assert record["builder"] == "0.1.0"
     yield tag
     docker.remove(tag)
 

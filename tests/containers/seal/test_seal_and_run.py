@@ -87,6 +87,15 @@ def test_a_seal_adds_one_layer_takes_in_a_late_kernel_and_notices_other_argument
         assert ran.status == 0, ran.stderr
         Service(docker, ran.json["container"]).remove()
         assert ran.ids == findings
+        printed = builder("run", tag, "--model", model, "--print", "--json", "--", *arguments)
+        assert printed.ids == findings, printed.stderr
+
+    (tmp_path / "new.jsonl").write_text('{"prompt": "a", "kernel": "new"}')
+    flags = ["--model", model, "--requests", tmp_path / "new.jsonl", "--json"]
+    verified = builder("verify", tag, *flags, "--", "--dtype", "half")
+    fixes = {finding["id"]: finding["fix"] for finding in verified.json["findings"]}
+    assert fixes.keys() == {"seal-mismatch", "kernels-left"}
+    assert "the image that it was made from" in fixes["kernels-left"]
 
 
 def test_a_kernel_that_never_settles_fails_the_seal_by_name(docker, image, model, tag):
@@ -170,9 +179,11 @@ def test_a_stop_leaves_no_container_and_no_tag(docker, image, model, tag, comman
     ("arguments", "status", "words"),
     [
         (["seal", "--", "--api-key=secret"], 2, "would be stored in the image"),
+        (["seal", "--", "--api-k", "secret"], 2, "--api-key would be stored in the image"),
         (["seal", "--env", "HF_TOKEN=secret"], 2, "would be stored in the image"),
         (["seal", "--env", "A=b\nc"], 2, "holds a line break"),
-        (["run", "--", "--port", "1"], 2, "cannot move its port"),
+        (["seal", "--", "--new-tilelang"], 1, "[jit-hook-missing] tilelang"),
+        (["run", "--", "--por=1"], 2, "cannot move its port"),
         (["run", "--target", "dcu"], 3, "this host lacks /dev/kfd"),
     ],
 )

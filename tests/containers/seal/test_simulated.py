@@ -6,6 +6,7 @@ import shutil
 import pytest
 import yaml
 
+from builder.engine.service import Service
 from builder.locations import SHIPPED
 from tests.support.ci_files import run_script
 from tests.support.engines import ENVIRONMENTS, engine_of
@@ -50,16 +51,18 @@ def seal(project, docker):
         docker.remove(tag)
 
 
-def test_one_image_holds_two_cards_and_nothing_of_the_simulation(docker, seal):
+def test_one_image_holds_two_cards_and_nothing_of_the_simulation(docker, project, seal):
     cards = ["--simulate", "h200-sxm5-141gb", "--simulate", "a800-sxm4-80gb"]
-    ran = seal(*cards, "--", "-tp", "2", "--card", "--holds-blocks")
+    project.write("model/server.yaml", "pipeline-parallel-size: 2\n")
+    config = ("--config", "/model/server.yaml")
+    ran = seal(*cards, "--", *config, "--card", "--holds-blocks")
     assert (ran.status, ran.json["proofs"]) == (0, 1), ran.stdout + ran.stderr
     assert all(f"simulated {A800} and {H200}" in check["reason"] for check in ran.json["checks"])
     assert "kv-blocks-pinned" in ran.ids
 
     # The stand-in makes a block of each MiB in its share. The smaller card decides, less a margin.
     sealed, blocks = docker.inspect(ran.json["image"]), str(int(81049 * 0.85))
-    given = ("/model", "-tp", "2", "--card", "--holds-blocks", "--num-gpu-blocks-override", blocks)
+    given = ("/model", *config, "--card", "--holds-blocks", "--num-gpu-blocks-override", blocks)
     record = json.loads(docker.read_file(sealed.id, "/opt/builder/seal/seal.json"))
     assert sealed.command == given == tuple(record["arguments"])
     assert (record["device"]["cards"], record["device"]["simulated"]) == ([A800, H200], True)
@@ -82,13 +85,25 @@ def test_the_blocks_stay_free_where_no_kernel_holds_them(docker, seal):
         (["--", "-cc", '{"compile_sizes": [1, 8]}'], "`compile_sizes` would bake"),
         (["--", "--max-model-len", "auto"], "`--max-model-len auto` would bake"),
         (["--env", "TORCHINDUCTOR_MAX_AUTOTUNE=1"], "`MAX_AUTOTUNE=1` would bake"),
-        (["--", "--gpu-memory-utilization", "most"], "'most' is no share"),
+        (["--", "--gpu-memory-utilization", "most"], "'most' is not a share"),
         (["--", "-tp", "128"], "ask for 128 cards"),
     ],
 )
 def test_what_cannot_be_simulated_honestly_is_refused(seal, flags, words):
     ran = seal("--simulate", "a800-sxm4-80gb", *flags)
     assert ran.status == 2 and words in ran.json["findings"][0]["message"]
+
+
+def test_run_serves_on_a_simulated_card_and_says_so(docker, project):
+    flags = ["--model", "model", "--target", "as-cuda", "--simulate", "a800-sxm4-80gb", "--json"]
+    cache = ["--env", "TRITON_CACHE_DIR=/tmp/cache"]
+    ran = project.builder("run", project.tag, *flags, *cache, "--port", "0", "--", "--card")
+    assert (ran.status, ran.ids) == (0, ["simulated-answers"]), ran.stderr
+    service = Service(docker, ran.json["container"])
+    try:
+        assert f"1 x {A800}" in service.execute(["ls", "/tmp/cache"]).stdout
+    finally:
+        service.remove()
 
 
 def test_only_cuda_is_simulated_and_a_real_seal_needs_weights(seal):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from builder.verify.entry_point import entry_point
+from builder.verify.entry_point import follow_entry_point
 from tests.containers.make.test_make import PROBE, write_server
 from tests.support.audits import errors, statuses
 from tests.support.engines import write_busybox_rootfs
@@ -36,10 +36,27 @@ def test_the_entry_point_passes_if_and_only_if_it_starts(workshop):
     started = output_of(workshop.engine, image.id, "sh", "-c", tries, "sh", *SCRIPTS).split()
 
     for name, (*_, problem) in SCRIPTS.items():
-        check = entry_point(workshop.engine, replace(image, entrypoint=(f"/{name}",))).check
+        check = follow_entry_point(workshop.engine, replace(image, entrypoint=(f"/{name}",))).check
         assert (name in started) == (problem is None)
         assert check.status == ("failed" if problem else "passed"), name
         assert not problem or problem in check.findings[0].message
+
+
+def test_a_shell_is_followed_to_the_program_that_it_ends_in(workshop):
+    workshop.root.write("start.sh", "#!/bin/sh\nset -e\nexec vllm serve /model\n").chmod(0o755)
+    image = workshop.engine.inspect(workshop.build())
+    for entrypoint, status in [
+        (("sh", "-c", "exec vllm serve /model"), "failed"),
+        (("bash", "-ec", "cd /tmp && A=b vllm serve /model"), "failed"),
+        (("/start.sh",), "failed"),
+        (("sh", "-c", "exec python3 -m http.server"), "passed"),
+        # The text does not show where these will find it.
+        (("sh", "-c", ". /opt/env.sh && exec vllm serve /model"), "passed"),
+        (("bash", "-lc", "exec vllm serve /model"), "passed"),
+        (("sh", "-c", "exec /model/start.sh"), "passed"),
+    ]:
+        check = follow_entry_point(workshop.engine, replace(image, entrypoint=entrypoint)).check
+        assert check.status == status, entrypoint
 
 
 @pytest.mark.parametrize("workshop", ["docker", "podman"], indirect=True)

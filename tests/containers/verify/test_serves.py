@@ -23,7 +23,7 @@ def make(project, docker, flags, more=""):
 
 
 def test_make_starts_the_server_and_says_what_is_left_to_compile(docker, project):
-    ran, checks = make(project, docker, "--max-model-len, '99999', --dtype, half")
+    ran, checks = make(project, docker, "--max-model-len, '99999', --port, '9000'")
     assert (ran.status, checks["serves"]["status"]) == (0, "passed"), ran.stdout
     assert "answers 3 requests on this CPU; 3 compiles" in checks["serves"]["reason"]
     assert "without --max-model-len" in checks["serves"]["reason"]

@@ -6,10 +6,14 @@ import pytest
 
 from builder.errors import InputError
 from builder.seal import traffic
+from builder.serve.user_requests import read_user_requests
 
 
 def bodies(round_, max_tokens=2048, vision=True):
-    batches = traffic.built_in(round_, max_tokens, vision=vision)
+    features = traffic.Features(max_tokens, takes_pictures=vision)
+    batches = (
+        traffic.proof_batches(features, round_) if round_ else traffic.warm_up_batches(features)
+    )
     return [body for batch in batches for _, body in batch.requests]
 
 
@@ -30,7 +34,8 @@ def test_every_round_has_each_kind_of_request_and_fits_the_context(round_):
 
 @pytest.mark.parametrize("calls", [True, False])
 def test_a_tool_call_is_demanded_only_of_a_server_that_parses_one(calls):
-    (tools,) = (b for b in traffic.built_in(0, 99, vision=False, calls=calls) if b.name == "tools")
+    features = traffic.Features(99, parses_tool_calls=calls)
+    (tools,) = (b for b in traffic.warm_up_batches(features) if b.name == "tools")
     assert (tools.requests[0][1]["tool_choice"] != "none") == calls
 
 
@@ -44,7 +49,7 @@ def test_the_picture_is_a_png():
 def test_own_requests_come_as_people_save_them(tmp_path, encoding):
     lines = ['{"messages": "你好"}', "", '{"url": "/v1/score", "body": {"text_1": "a"}}']
     (tmp_path / "请求.jsonl").write_bytes("\r\n".join(lines).encode(encoding))
-    chat, score = traffic.read_own(tmp_path / "请求.jsonl")
+    chat, score = read_user_requests(tmp_path / "请求.jsonl")
     assert chat.requests == (("/v1/chat/completions", {"messages": "你好"}),)
     assert score.requests == (("/v1/score", {"text_1": "a"}),) and score.where.endswith(":3")
 
@@ -65,4 +70,4 @@ def test_own_requests_come_as_people_save_them(tmp_path, encoding):
 def test_a_bad_request_is_named_by_its_line(tmp_path, line, words):
     (tmp_path / "r").write_text('{"prompt": "a"}\n' + line)
     with pytest.raises(InputError, match=words):
-        traffic.read_own(tmp_path / "r")
+        read_user_requests(tmp_path / "r")

@@ -11,7 +11,7 @@ import yaml
 
 from builder.errors import InputError
 from builder.locations import SearchPath
-from builder.profiles.server import Server
+from builder.profiles.server import UNKNOWN_SERVER, Server
 from builder.profiles.vendor import Run
 from builder.recipe.targets import load_target, target_names
 from builder.serve import formats
@@ -29,7 +29,8 @@ def launch_of(target, **more):
     access = access_for(recipe.run)
     access = replace(access, mounts=(*access.mounts, (MODEL, "/model")))
     settings = {"host_network": recipe.run.host_network, "has_python": recipe.has_python, **more}
-    return Launch("serve", "image:1", AWKWARD, access, {"A": "$1"}, **settings)
+    command = settings.get("server", UNKNOWN_SERVER).parse_command((), AWKWARD)
+    return Launch("serve", "image:1", command, access, {"A": "$1"}, **settings)
 
 
 def test_groups_are_the_hosts_numbers_and_what_it_lacks_is_named(tmp_path):
@@ -143,7 +144,7 @@ def test_kubernetes_gets_a_dcu_as_device_files():
 )
 def test_kubernetes_asks_for_the_cards_that_the_arguments_need(arguments, cards):
     launch = launch_of("cuda-a800", server=Server.named("vllm", SearchPath.default()))
-    launch = replace(launch, command=("/model", *arguments.split()))
+    launch = replace(launch, command=launch.server.parse_command(("/model", *arguments.split())))
     deployment = next(yaml.safe_load_all(formats.as_kubernetes(launch, 600)))
     (container,) = deployment["spec"]["template"]["spec"]["containers"]
     assert container["resources"] == {"limits": {"nvidia.com/gpu": cards}}
@@ -159,3 +160,12 @@ def test_chosen_cards_and_ulimits_reach_each_form():
     assert service["environment"]["HIP_VISIBLE_DEVICES"] == "2,3"
     assert service["ulimits"]["memlock"] == {"soft": -1, "hard": -1}
     assert "name: HIP_VISIBLE_DEVICES" in formats.as_kubernetes(launch, 600)
+
+
+def test_the_servers_own_port_is_the_one_that_is_published():
+    vllm = Server.named("vllm", SearchPath.default())
+    command = vllm.parse_command(("vllm", "serve"), ("/model", "--port", "9000"))
+    launch = replace(launch_of("cuda-a800", server=vllm), command=command)
+    assert "--publish=127.0.0.1:8000:9000" in launch.flags("docker")
+    assert "containerPort: 9000" in formats.as_kubernetes(launch, 60)
+    assert "9000); c.request" in formats.as_compose(launch, 60)

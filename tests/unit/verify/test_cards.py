@@ -3,7 +3,7 @@
 import pytest
 
 from builder.agent.checks import driver_versions
-from builder.verify.expectation import profiles
+from builder.verify.expectation import describe_profiles
 from tests.support.binaries import library_with_section, named_library, offload_bundle
 from tests.support.environments import wheel
 from tests.support.patching import SHIPPED_ONLY
@@ -183,6 +183,6 @@ def test_a_kind_with_no_code_is_taken_for_neither_cpu_nor_cuda(env):
 def test_with_no_recipe_a_profile_tells_its_kind_by_a_package(env):
     env.torch_label()
     env.install("torch-npu")
-    kinds = profiles(SHIPPED_ONLY, "npu")["kinds"]
+    kinds = describe_profiles(SHIPPED_ONLY, "npu")["kinds"]
     kinds["npu"]["packages"] = ["torch-npu"]
     assert env.check("driver", accelerator=None, kinds=kinds).accelerator == "npu"

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from builder.agent.prebuild import store
-from builder.verify.device import references
+from builder.verify.device import read_references
 from tests.support.audits import Venv
 from tests.support.binaries import library, library_with_section
 from tests.support.environments import torch_python
@@ -163,7 +163,7 @@ def test_each_way_that_a_prebuilt_file_fails(env, fat_binaries, tmp_path):
 
 def test_the_device_run_on_a_cpu_with_a_stand_in_for_the_kernel(tmp_path):
     env = Venv.with_real_torch(tmp_path)
-    shipped = references(SHIPPED_ONLY)[KERNEL]
+    shipped = read_references(SHIPPED_ONLY)[KERNEL]
     scripts = {}
     for module, banned in ("right", "-torch.inf"), ("wrong_sign", "torch.inf"):
         env.write(f"{module}.py", MASKING.format(banned=banned))

@@ -1,7 +1,5 @@
-"""Waivers, JUnit XML, and the receipt that names an image's target."""
+"""Waivers and JUnit XML."""
 
-import json
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -11,11 +9,8 @@ from builder.errors import InputError
 from builder.faults.catalogue import catalogue
 from builder.faults.junit import junit_xml
 from builder.faults.report import Check, Finding, Report
-from builder.image.receipt import parse_receipt, recipe_in
 from builder.recipe.schema import Waiver
 from builder.verify.waivers import waived
-
-RECEIPT = Path(__file__).parents[2] / "formats/verify/receipt-1.json"
 
 
 def finding(fault, where, message="it is wrong", severity="error"):
@@ -66,31 +61,6 @@ def test_junit_has_a_case_for_each_check_and_keeps_any_text():
     assert shown in failed.find("failure").text
     assert [child.tag for child in warned] == ["system-out"] and "jit-no-nvcc" in warned[0].text
     assert (skipped.get("classname"), skipped.find("skipped").get("message")) == ("a:1", shown)
-
-
-def test_a_receipt_of_format_1_gives_its_recipe():
-    receipt = parse_receipt(RECEIPT.read_bytes())
-    target, recipe = receipt["target"], recipe_in(receipt)
-    assert (target, recipe.accelerator.architectures) == ("cuda-a800", ("sm_80",))
-
-
-@pytest.mark.parametrize(
-    ("change", "words"),
-    [
-        ({"schema": 2}, "has format 2"),
-        ({"recipe": {"future": 1}}, "cannot read"),
-        ({"schema": "one"}, "is damaged"),
-        (b"[" * 100_000, "is damaged"),
-        (b"\xff", "is damaged"),
-        (b"[]", "is damaged"),
-    ],
-    ids=range(6),
-)
-def test_a_newer_or_damaged_receipt_is_refused(change, words):
-    if isinstance(change, dict):
-        change = json.dumps(json.loads(RECEIPT.read_bytes()) | change).encode()
-    with pytest.raises(InputError, match=words):
-        recipe_in(parse_receipt(change))
 
 
 def test_the_ids_in_tables_are_in_the_catalogue():

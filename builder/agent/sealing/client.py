@@ -1,0 +1,144 @@
+"""Sends requests to the server in this container, and reads what each made it compile."""
+
+from __future__ import annotations
+
+import json
+import os
+import threading
+import time
+from contextlib import closing, suppress
+from http.client import HTTPException
+
+from builder.agent.guard import compile_log
+from builder.agent.guard.device import SIMULATED_CARD
+from builder.agent.guard.programs import is_compile
+from builder.agent.protocol import Json
+from builder.agent.sealing.endpoint import Endpoint, command_lines, find_running_endpoint
+
+NO_ANSWER = 599
+"""The status of a request whose connection failed."""
+STALLED = 598
+"""The status of a request that the server neither answered nor compiled for."""
+_POLL_SECONDS = 0.25
+
+
+class Client:
+    """An HTTP client for one server, as the host's request describes it."""
+
+    def __init__(self, request: Json) -> None:
+        self.profile = request["server"]
+        self.endpoint = Endpoint(*request["endpoint"])
+        self.timeout = request["timeout"]
+
+    def wait_until_healthy(self) -> Json:
+        """Return the server's models, its endpoint and the compile log. No models is a timeout."""
+        deadline = time.monotonic() + self.timeout
+        while not self._is_healthy():
+            if time.monotonic() > deadline:
+                return {"models": None, "endpoint": self.endpoint, "events": []}
+            time.sleep(_POLL_SECONDS)
+        status, text = self._call("/v1/models")
+        models = json.loads(text)["data"] if status == 200 else []
+        return {"models": models, "endpoint": self.endpoint, "events": _read_events()}
+
+    def send(self, batches: list[list[Json]], events_seen: int, stall_seconds: float) -> Json:
+        """Send each batch's requests together, and stop at a batch that the server fails."""
+        results = []
+        for batch in batches:
+            status, text = self._send_together(batch, stall_seconds)
+            events = _read_events()[events_seen:]
+            events_seen += len(events)
+            results.append({"status": status, "error": _error_in(status, text), "events": events})
+            if status >= 500:
+                break
+        return {"results": results}
+
+    def read_page(self, path: str) -> str:
+        """Return the text of a page, or nothing if the server does not have it."""
+        status, text = self._call(path)
+        return text if status == 200 else ""
+
+    def _is_healthy(self) -> bool:
+        # Only the running process shows the port that a start script has chosen.
+        self.endpoint = find_running_endpoint(self.profile) or self.endpoint
+        return self._call(self.profile["health_path"], timeout=5)[0] == 200
+
+    def _send_together(self, batch: list[Json], stall_seconds: float) -> tuple[int, str]:
+        """Return the worst answer, or give up after `stall_seconds` with no sign of work."""
+        answers: list[tuple[int, str]] = []
+
+        def send_one(request: Json) -> None:
+            answers.append(self._post(request))
+
+        # Daemon threads, so that a request which is never answered does not keep the agent alive.
+        threads = [threading.Thread(target=send_one, args=(r,), daemon=True) for r in batch]
+        for thread in threads:
+            thread.start()
+        deadline, progress = time.monotonic() + stall_seconds, (0, _log_size())
+        for thread in threads:
+            thread.join(1)
+            while thread.is_alive():
+                current = (len(answers), _log_size())
+                if current != progress or _is_compiling():
+                    deadline, progress = time.monotonic() + stall_seconds, current
+                elif time.monotonic() > deadline:
+                    return STALLED, "no answer"
+                thread.join(1)
+        return max(answers)
+
+    def _post(self, request: Json) -> tuple[int, str]:
+        body = request["body"]
+        status, text = self._call(request["path"], body)
+        # A simulated card picks token 0, which a grammar rejects once its kernels have run.
+        has_grammar = "response_format" in body or isinstance(body.get("tool_choice"), dict)
+        if status == 500 and has_grammar and SIMULATED_CARD in os.environ:
+            return self._call(self.profile["health_path"])
+        return status, text
+
+    def _call(self, path: str, body: Json | None = None, timeout: float = 0) -> tuple[int, str]:
+        key = self.endpoint.key or os.environ.get(self.profile["key_variable"] or "", "none")
+        headers = {"Content-Type": "application/json", "Authorization": f"Bearer {key}"}
+        try:
+            with closing(self.endpoint.connect(timeout or self.timeout)) as connection:
+                if body is None:
+                    connection.request("GET", path, headers=headers)
+                else:
+                    connection.request("POST", path, json.dumps(body), headers)
+                response = connection.getresponse()
+                text = response.read().decode(errors="replace")
+        except (OSError, HTTPException) as error:
+            return NO_ANSWER, f"no answer ({error})"
+        # A stream has sent its status before anything can fail.
+        for line in text.splitlines():
+            if line.startswith('data: {"error"'):
+                return 500, line[len("data: ") :]
+        return response.status, text
+
+
+def _error_in(status: int, text: str) -> str:
+    """Return the message of an answer that is not a success."""
+    if status == 200:
+        return ""
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        document = json.loads(text)
+        text = str(document.get("error", document)["message"])
+    return text[:300]
+
+
+def _is_compiling() -> bool:
+    return any(is_compile(words) for words in command_lines())
+
+
+def _log_size() -> int:
+    try:
+        return os.path.getsize(os.environ[compile_log.VARIABLE])
+    except FileNotFoundError:
+        return 0
+
+
+def _read_events() -> list[Json]:
+    try:
+        with open(os.environ[compile_log.VARIABLE], encoding="utf-8") as file:
+            return [json.loads(line) for line in file if line.endswith("\n")]
+    except FileNotFoundError:
+        return []

@@ -1,0 +1,59 @@
+"""A trial start finds its server wherever that listens, and never waits in silence."""
+
+import shutil
+
+import pytest
+
+from builder.errors import InputError, StepFailedError
+from builder.serve import trial
+from builder.serve.servable import prepare
+from builder.serve.trial import Batch, Request, start_trial
+from builder.verify.tiny_model import write_tiny_model
+from tests.support.sealing import STAND_IN
+
+ONE_REQUEST = [Batch("a request", (Request("/v1/completions", {"prompt": "a"}),))]
+
+
+@pytest.fixture
+def servable_of(workshop, tmp_path):
+    """Takes a script for `sh -c`, in an image that has the stand-in server."""
+    model = write_tiny_model(tmp_path / "tiny")
+    (workshop.root.folder / "usr/local/bin").mkdir(parents=True)
+    shutil.copy(STAND_IN / "vllm", workshop.root.folder / "usr/local/bin")
+
+    def make(script, *arguments):
+        image = workshop.build(f'ENTRYPOINT ["sh", "-c", "{script}"]')
+        return prepare(workshop.engine, image, model, arguments, assumed_kind="cpu")
+
+    return make
+
+
+def test_a_port_and_a_key_that_a_script_chooses_are_found(docker, servable_of):
+    servable = servable_of("P=9001; vllm serve /model --port $P --api-k key-$P")
+    with start_trial(docker, servable, servable.image.id, 60) as server:
+        server.send(ONE_REQUEST)
+    assert (server.answered, server.endpoint.port) == (1, 9001)
+
+
+def test_a_healthy_server_that_gives_no_token_fails_by_that_cause(docker, servable_of, monkeypatch):
+    monkeypatch.setattr(trial, "STALL_SECONDS", 1)
+    servable = servable_of("exec vllm serve /model --mute")
+    with (
+        pytest.raises(StepFailedError, match="is healthy, and produced no token") as raised,
+        start_trial(docker, servable, servable.image.id, 60) as server,
+    ):
+        server.send(ONE_REQUEST)
+    assert raised.value.fault == "server-stalled"
+
+
+def test_a_missing_program_is_named_and_dropped_arguments_are_refused(docker, servable_of):
+    script = ". /dev/null; exec absent/vllm serve /model"
+    servable = servable_of(script)
+    with (
+        pytest.raises(StepFailedError, match="absent/vllm: not found") as raised,
+        start_trial(docker, servable, servable.image.id, 60),
+    ):
+        pass
+    assert raised.value.fault == "entry-point-missing"
+    with pytest.raises(InputError, match="would drop these arguments"):
+        servable_of(script, "--dtype", "half")
