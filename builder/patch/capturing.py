@@ -5,7 +5,8 @@ from __future__ import annotations
 import base64
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
@@ -26,6 +27,7 @@ from builder.patch.releases import unpacked_release
 from builder.progress import Progress
 
 _LEFTOVER = re.compile(r"(\.(orig|rej|bak|old|save|sw[a-p]|pyc)|[~#])$")
+_OTHER_PACKAGE = "a top-level package of its own"
 _EXCLUDE = "Leave it out with `--exclude PATTERN`."
 
 
@@ -37,22 +39,26 @@ def capture(
         progress.step(f"Looking for edits in {environment.name}")
         package = package or _edited_package(environment)
         found = environment.ask("edits", package=package)
-        names = sorted([*found["changed"], *found["added"]])
-        left_out = [
-            LeftOut(name, 0, "excluded" if is_excluded(name, new.exclude) else "an editor's copy")
-            for name in names
-            if is_excluded(name, new.exclude) or (name in found["added"] and _LEFTOVER.search(name))
-        ]
-        names = sorted({*names} - {entry.file for entry in left_out})
+        modules, left_out = _select_loose_modules(found["loose"], package, environment, new)
+        added = {*found["added"], *modules}
+        names = []
+        for name in sorted({*found["changed"], *added}):
+            if is_excluded(name, new.exclude):
+                left_out.append(LeftOut(name, 0, "excluded"))
+            elif name in added and _LEFTOVER.search(name):
+                left_out.append(LeftOut(name, 0, "an editor's copy"))
+            else:
+                names.append(name)
         if not names:
             message = (
                 f"{package} {found['version']} has no edit: its files are as RECORD lists them"
             )
             raise CheckFailedError(message, "Check `--package`.", where=environment.name)
         edited = {
-            name: _source(name, file, is_new=name in found["added"])
+            name: _source(name, file, is_new=name in added)
             for name, file in environment.read(package, names).items()
         }
+        _refuse_missing_imports(edited, left_out)
         rows = {name: row for name, row in found["changed"].items() if name in names}
         originals = _originals(package, rows, found, environment, wheel, progress)
 
@@ -67,6 +73,44 @@ def capture(
     why = f"Edits made by hand to {package} {found['version']}."
     with new.written(package, found["version"], why, ["".join(diffs)]) as patch:
         return new.report(patch, "unprobed: the changed files compile", left_out)
+
+
+def _select_loose_modules(
+    names: list[str], package: str, environment: Environment, new: NewPatch
+) -> tuple[list[str], list[LeftOut]]:
+    """Split the unowned top-level modules into those to capture and those to leave out."""
+    files = [name for name in names if not name.endswith("/")]
+    in_image: Container[str] = ()
+    if files and environment.origin:
+        with suppress(MissingError):  # The package itself was installed in the container.
+            in_image = environment.origin.read(package, files)
+    captured, left_out = [], []
+    for name in names:
+        if is_excluded(name, new.exclude):
+            left_out.append(LeftOut(name, 0, "excluded"))
+        elif name.endswith("/"):
+            left_out.append(LeftOut(name, 0, _OTHER_PACKAGE))
+        elif name in in_image:
+            left_out.append(LeftOut(name, 0, "the container's image has it"))
+        else:
+            captured.append(name)
+    return captured, left_out
+
+
+def _refuse_missing_imports(edited: dict[str, File], left_out: list[LeftOut]) -> None:
+    """Refuse edits that import a new top-level package, which the patch would lack."""
+    for entry in left_out:
+        if entry.reason != _OTHER_PACKAGE:
+            continue
+        top = entry.file.removesuffix("/")
+        statement = re.compile(rf"(?m)^\s*(from |import (.*, *)?){top}\b".encode())
+        for name, file in edited.items():
+            if statement.search(file.content):
+                raise InputError(
+                    f"{name} imports {top}, a top-level package that a patch cannot add",
+                    "Move it into the patched package. Or install it through the recipe's "
+                    f"`source_packages`, and give `--exclude {top}`.",
+                )
 
 
 def _edited_package(environment: Environment) -> str:

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from builder.agent.patching import specs
 from builder.agent.protocol import Json
 from builder.errors import InputError
-from builder.files import read_text
+from builder.files import read_bytes, read_text
 from builder.formats.document import MAX_BYTES, Document, read_document, suggest
 from builder.formats.stored import refuse_newer
-from builder.locations import SearchPath
+from builder.locations import SHIPPED, SearchPath
 from builder.profiles.accelerator import AcceleratorKind
 from builder.recipe.patch_diff import diff_edits, read_diff
 from builder.recipe.patch_schema import SCHEMA, Edit, PatchFile
 
 DESCRIPTION = "patch.yaml"
+_OWN_KEYS = {"why", "edits", "package", "attempts", "probe"}
+_OWN_KEY_LINE = re.compile(rb"(?m)^\W*(why|edits)\b")
 _FORMS_OF_SCHEMA_2 = ("delete", "rename", "copy", "mode")
 
 
@@ -47,7 +50,7 @@ class Patch:
     def as_json(self) -> Json:
         head = self.description.model_dump(mode="json", exclude={"edits", "probe"})
         content = {**head, "id": self.id, "edits": list(self.edits), "probe": self.probe}
-        # The ledger takes its number from here, so an older builder never misreads it.
+        # The number is part of the checksum that stored ledgers and receipts hold.
         if self.probe is None or any(edit["form"] in _FORMS_OF_SCHEMA_2 for edit in self.edits):
             content["schema"] = 2
         spec = specs.with_checksum(content)
@@ -55,7 +58,7 @@ class Patch:
 
 
 def patch_names(search: SearchPath) -> list[str]:
-    """Of every kind."""
+    """List the ids of all patches, of every kind."""
     return sorted(_folders(search))
 
 
@@ -65,8 +68,11 @@ def patch_folders(search: SearchPath, kind: str) -> dict[str, Path]:
 
 
 def known_patches(search: SearchPath, accelerator: str) -> list[Patch]:
-    """What any image for this accelerator may need, each narrowed to the releases that do."""
-    patches = (load_patch(name, search) for name in patch_folders(search, "source"))
+    """Load the patches that any image for this accelerator may need, narrowed to those releases."""
+    # The others are not loaded, so a draft that no recipe lists stops nothing.
+    folders = _folders(search)
+    names = sorted(name for name in folders if _mentions_needed_on(folders[name]))
+    patches = (load_patch(name, search) for name in names)
     needed = []
     for patch in patches:
         for kind, versions in patch.description.needed_on.items():
@@ -92,7 +98,7 @@ def load_patch(name: str, search: SearchPath) -> Patch:
     document = _document(folder)
     if _kind(document) == "template":
         raise InputError(
-            f"`{name}` mends a model's chat template, not an installed package",
+            f"`{name}` fixes a model's chat template, not an installed package",
             "Apply it to the model with `builder model template`.",
             where=document.where(("kind",)),
         )
@@ -113,9 +119,9 @@ def load_patch(name: str, search: SearchPath) -> Patch:
 
 
 def patch_folder(name: str, search: SearchPath) -> Path:
-    folders = _folders(search)
+    folders = _folders(search, only=name)
     if name not in folders:
-        raise InputError(f"there is no patch `{name}`", suggest(name, folders))
+        raise InputError(f"there is no patch `{name}`", suggest(name, _folders(search)))
     return folders[name]
 
 
@@ -128,12 +134,34 @@ def _kind(document: Document) -> str:
     return "template" if document.data.get("kind") == "template" else "source"
 
 
-def _folders(search: SearchPath) -> dict[str, Path]:
+def _folders(search: SearchPath, only: str | None = None) -> dict[str, Path]:
+    """Find each patch's folder by its id. The user's replace the shipped ones."""
     return {
         file.parent.name: file.parent
         for root in reversed(search.patches)
         for file in root.glob(f"*/{DESCRIPTION}")
+        if only in (None, file.parent.name) and (root == SHIPPED / "patches" or _is_ours(file))
     }
+
+
+def _is_ours(file: Path) -> bool:
+    """Tell our patches, even broken ones, from the patch.yaml of Kustomize and other tools."""
+    try:
+        return not _OWN_KEYS.isdisjoint(read_document(file).data)
+    except InputError:
+        return bool(_OWN_KEY_LINE.search(_ascii_of(file)))
+
+
+def _mentions_needed_on(folder: Path) -> bool:
+    return bool(re.search(rb"(?m)^[^#\n]*\bneeded_on\b", _ascii_of(folder / DESCRIPTION)))
+
+
+def _ascii_of(file: Path) -> bytes:
+    """Read a file so that ASCII words can be found in it, whatever its encoding or syntax."""
+    try:
+        return read_bytes(file, limit=MAX_BYTES).replace(b"\0", b"")
+    except InputError:
+        return b""
 
 
 def _changes(edit: Edit, folder: Path, schema: int) -> list[Json]:

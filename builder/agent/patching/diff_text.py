@@ -11,18 +11,23 @@ MODES = {False: "100644", True: "100755"}
 
 
 def file_diff(name: str, before: File | None, after: File | None) -> str:
-    """Bytes that are not UTF-8 come as surrogate escapes."""
+    """Write one file's diff. Bytes that are not UTF-8 become surrogate escapes."""
     if before == after:
         return ""
     old, new = (
         split_lines(side.content.decode("utf-8", "surrogateescape")) if side else []
         for side in (before, after)
     )
-    unended = "\n\\ No newline at end of file\n"
-    lines = list(difflib.unified_diff(old, new))[2:]
-    hunks = "".join(line if line.endswith("\n") else line + unended for line in lines)
+    hunks = hunks_between(old, new)
     modes = [MODES[side.executable] if side else None for side in (before, after)]
     return section(name if before else None, name if after else None, modes[0], modes[1], hunks)
+
+
+def hunks_between(old: list[str], new: list[str]) -> str:
+    """Write the hunks that turn one list of lines into the other."""
+    unended = "\n\\ No newline at end of file\n"
+    lines = list(difflib.unified_diff(old, new))[2:]
+    return "".join(line if line.endswith("\n") else line + unended for line in lines)
 
 
 def section(

@@ -18,9 +18,9 @@ def recheck(state: Path) -> list[Json]:
     installed = installed_packages(set(ledger.packages))
     stage = Stage(records.backups_folder(state))
     findings = []
-    for name, stack in ledger.packages.items():
-        tree = Tree(installed[name], stack, stage) if name in installed else None
-        for record in stack.patches:
+    for name, history in ledger.packages.items():
+        tree = Tree(installed[name], history, stage) if name in installed else None
+        for record in history.patches:
             changed = tree.changed_files(record) if tree else record["files"]
             findings.append(_rechecked(record, changed))
     return sorted(findings, key=lambda finding: str(finding["id"]))

@@ -77,7 +77,7 @@ def _commit(stage: Stage, state: Path) -> None:
         _relative(folder, state): rights_of(folder) if folder.is_dir() else None
         for folder in {*new, *stage.folders, *stage.emptied}
     }
-    document = {"undo": undo, **({"schema": 2, "folders": folders} if folders else {})}
+    document = {"undo": undo, "folders": folders}
     _write(_journal(state), Change(versioned(document)))
     _make_missing({**dict.fromkeys(new, _NEW_FOLDER), **stage.folders})
     for path, change in changes.items():

@@ -20,7 +20,7 @@ from builder.agent.patching.import_check import check_imports
 from builder.agent.patching.ownership import Ownership
 from builder.agent.patching.packages import installed_packages
 from builder.agent.patching.probes import Staged, Verdict, run_probe
-from builder.agent.patching.records import Ledger, Stack
+from builder.agent.patching.records import Ledger, PackageHistory
 from builder.agent.patching.stage import Stage
 from builder.agent.patching.tree import Tree
 from builder.agent.protocol import AgentError, Json
@@ -44,18 +44,18 @@ class Patcher:
         self.trees: dict[str, Tree] = {}
         for name in sorted(names):
             if package := installed.get(name):
-                stack = ledger.packages.setdefault(name, Stack(package.version))
-                self.trees[name] = Tree(package, stack, stage)
+                history = ledger.packages.setdefault(name, PackageHistory(package.version))
+                self.trees[name] = Tree(package, history, stage)
                 self.trees[name].forget_if_reinstalled()
             elif name not in ledger.packages or ledger.packages[name].version is not None:
-                ledger.packages[name] = Stack(None)
+                ledger.packages[name] = PackageHistory(None)
 
     def apply(self, specs: list[Json]) -> list[Json]:
         wanted = {spec["id"]: spec for spec in specs}
         in_place = {
             record["spec"]["id"]
             for tree in self.trees.values()
-            for record in tree.stack.patches
+            for record in tree.history.patches
             if record["state"] == records.APPLIED
             and record["spec"]["sha256"] == wanted.get(record["spec"]["id"], {}).get("sha256")
             and not tree.changed_files(record)
@@ -88,7 +88,7 @@ class Patcher:
             "".join(
                 file_diff(name, on_disk.file(name), tree.file(name))
                 for tree in self.trees.values()
-                for on_disk in [Tree(tree.package, tree.stack, Stage(tree.stage.backups))]
+                for on_disk in [Tree(tree.package, tree.history, Stage(tree.stage.backups))]
                 for name in sorted(tree.touched)
             )
             .encode(errors="replace")
@@ -98,9 +98,9 @@ class Patcher:
     def _replace(self, successors: Mapping[str, Json | None]) -> set[str]:
         """Takes these patches out. Returns those whose successor has taken their place."""
         redone = set()
-        for name, stack in self.ledger.packages.items():
-            old = stack.patches
-            stack.patches = [record for record in old if record["spec"]["id"] not in successors]
+        for name, history in self.ledger.packages.items():
+            old = history.patches
+            history.patches = [record for record in old if record["spec"]["id"] not in successors]
             if any(r["state"] == records.APPLIED and r["spec"]["id"] in successors for r in old):
                 self.trees[name].restore()
                 for record in old:
@@ -111,15 +111,15 @@ class Patcher:
         return redone
 
     def _add(self, spec: Json) -> None:
-        stack = self.ledger.packages[spec["package"]]
+        history = self.ledger.packages[spec["package"]]
         record = {"spec": spec, "detail": "", "files": []}
         try:
             record.update(self._try(spec))
         except DriftError as drift:
             if self.strict and not spec["optional"]:
-                raise _refusal(spec, stack.version, drift) from None
+                raise _refusal(spec, history.version, drift) from None
             record.update(state=records.DRIFTED, detail=str(drift))
-        stack.patches.append(record)
+        history.patches.append(record)
 
     def _try(self, spec: Json) -> Json:
         tree = self.trees.get(spec["package"])
@@ -176,10 +176,10 @@ class Patcher:
         if not edits:
             raise DriftError("none of its edits is for this version")
         names = dict.fromkeys(e[key] for e in edits for key in ("source", "file") if key in e)
-        ownership = Ownership(tree.package, tree.stack.files)
+        ownership = Ownership(tree.package, tree.history.files)
         for name in names:
             for other in self.trees.values():
-                if other is not tree and name in other.stack.files:
+                if other is not tree and name in other.history.files:
                     raise DriftError(f"{name} is patched as part of {other.package.name}")
             # One in place is applied again when another is reverted, and must not block that.
             if spec["sha256"] not in self.recorded:

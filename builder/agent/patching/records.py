@@ -13,7 +13,6 @@ from builder.agent.patching.stage import damaged, read_if_present
 from builder.agent.protocol import AgentError, Json
 
 SCHEMA = 2
-"""The newest. What needs nothing of it is written as 1, which earlier releases can revert."""
 
 APPLIES = "applies"
 APPLIED = "applied"
@@ -60,11 +59,11 @@ def read_versioned(path: Path) -> Json | None:
 
 
 def versioned(document: Json) -> bytes:
-    return json.dumps({"schema": 1, **document}, indent=1, sort_keys=True).encode() + b"\n"
+    return json.dumps({"schema": SCHEMA, **document}, indent=1, sort_keys=True).encode() + b"\n"
 
 
 @dataclass
-class Stack:
+class PackageHistory:
     """What was done to one package."""
 
     version: str | None
@@ -90,43 +89,39 @@ class Stack:
 
 @dataclass
 class Ledger:
-    packages: dict[str, Stack] = field(default_factory=dict)
+    packages: dict[str, PackageHistory] = field(default_factory=dict)
 
     @classmethod
     def load(cls, state: Path) -> Ledger:
         document = read_versioned(ledger_path(state)) or {"packages": {}}
         try:
-            ledger = cls({name: Stack(**stack) for name, stack in document["packages"].items()})
+            ledger = cls(
+                {name: PackageHistory(**history) for name, history in document["packages"].items()}
+            )
             ledger.described(), ledger.backups_in_use()  # Between them, they read each field.
         except (KeyError, TypeError, AttributeError):
             raise damaged(ledger_path(state)) from None
         return ledger
 
     def as_bytes(self) -> bytes | None:
-        kept = {name: asdict(stack) for name, stack in self.packages.items() if stack.patches}
-        schemas = [spec["schema"] for spec in self.specs()]
-        for stack in kept.values():
-            if stack["folders"]:
-                schemas.append(2)
-            else:
-                del stack["folders"]
-        return versioned({"schema": max(schemas), "packages": kept}) if kept else None
+        kept = {name: asdict(history) for name, history in self.packages.items() if history.patches}
+        return versioned({"packages": kept}) if kept else None
 
     def specs(self) -> list[Json]:
-        return [record["spec"] for stack in self.packages.values() for record in stack.patches]
+        return [record["spec"] for history in self.packages.values() for record in history.patches]
 
     def described(self) -> dict[str, Json]:
         return {
-            record["spec"]["id"]: stack.describe(record)
-            for stack in self.packages.values()
-            for record in stack.patches
+            record["spec"]["id"]: history.describe(record)
+            for history in self.packages.values()
+            for record in history.patches
         }
 
     def backups_in_use(self) -> set[str]:
         return {
             snapshot["sha256"]
-            for stack in self.packages.values()
-            for file in stack.files.values()
+            for history in self.packages.values()
+            for file in history.files.values()
             for snapshot in (file["original"], *file["bytecode"].values())
             if snapshot
         }

@@ -14,6 +14,7 @@ from builder.agent.in_place.environment import default_state
 from builder.agent.patching import command, record_file, records
 from builder.agent.patching.changes import File, changed_files
 from builder.agent.patching.drift import DriftError
+from builder.agent.patching.loose_modules import find_loose_modules
 from builder.agent.patching.ownership import listed_files, other_owners
 from builder.agent.patching.packages import Package, installed_packages
 from builder.agent.patching.stage import Stage, read_if_present
@@ -114,6 +115,7 @@ def _hand_edits(package: Package, state: Path) -> Json:
     return {
         "changed": changed,
         "added": sorted(added and added - other_owners(package).keys()),
+        "loose": find_loose_modules(package.site),
         "patched": {
             name: base64.b64encode(file.content).decode()
             for name, file in patched.items()
@@ -124,18 +126,18 @@ def _hand_edits(package: Package, state: Path) -> Json:
 
 def _as_patched(package: Package, state: Path) -> dict[str, File | None]:
     """The files as our own patches left them, which no wheel holds."""
-    stack = records.Ledger.load(state).packages.get(package.name)
-    if stack is None:
+    history = records.Ledger.load(state).packages.get(package.name)
+    if history is None:
         return {}
     stage = Stage(records.backups_folder(state))
 
     def original(name: str) -> File | None:
-        if name not in stack.files:
+        if name not in history.files:
             return File(read_if_present(package.path_of(name)) or b"")
-        snapshot = stack.files[name]["original"]
+        snapshot = history.files[name]["original"]
         return File(stage.content_of(snapshot)) if snapshot else None
 
-    applied = [record["spec"] for record in stack.patches if record["state"] == records.APPLIED]
+    applied = [record["spec"] for record in history.patches if record["state"] == records.APPLIED]
     edits = [edit for spec in applied for edit in spec["edits"] if package.is_in(edit["versions"])]
     with suppress(DriftError):  # The host then looks for the originals elsewhere.
         return changed_files(edits, original)

@@ -7,15 +7,15 @@ from pathlib import Path, PurePosixPath
 from builder.agent.patching import record_file
 from builder.agent.patching.changes import File
 from builder.agent.patching.packages import Package, compiled
-from builder.agent.patching.records import Stack
+from builder.agent.patching.records import PackageHistory
 from builder.agent.patching.stage import Stage, digest_of, rights_of, sha256
 from builder.agent.protocol import AgentError, Json
 
 
 class Tree:
-    def __init__(self, package: Package, stack: Stack, stage: Stage) -> None:
+    def __init__(self, package: Package, history: PackageHistory, stage: Stage) -> None:
         self.package = package
-        self.stack = stack
+        self.history = history
         self.stage = stage
         self.touched: set[str] = set()
         """The names of the sources that this run has staged."""
@@ -32,7 +32,7 @@ class Tree:
 
     def write(self, name: str, file: File | None) -> None:
         path, content = self.package.path_of(name), file.content if file else None
-        entry = self.stack.files.get(name) or {
+        entry = self.history.files.get(name) or {
             "original": self.stage.snapshot(path),
             "bytecode": {pyc.name: self.stage.snapshot(pyc) for pyc in self._bytecode(path)},
             "record_row": self._row(name),
@@ -43,7 +43,7 @@ class Tree:
             entry["executable"] = file.executable
         elif file is None:
             entry.pop("executable", None)
-        self.stack.files[name] = {**entry, "sha256": digest_of(content)}
+        self.history.files[name] = {**entry, "sha256": digest_of(content)}
         self._set_row(name, None if content is None else record_file.row_of(name, content))
         self._note_folders(name, is_removed=file is None)
         self.touched.add(name)
@@ -52,41 +52,45 @@ class Tree:
             self.stage.write(cache, None if content is None else compiled(path, content, cache))
 
     def restore(self) -> None:
-        """Returns every patched file to its original, and empties the stack."""
+        """Returns every patched file to its original, and empties the history."""
         self.refuse_foreign_edits()
-        for name, file in self.stack.files.items():
+        for name, file in self.history.files.items():
             self._put_back(name, file)
             self._set_row(name, None if "record_at" in file else file["record_row"])
         for place, name in self._removed_rows():
-            self._set_row(name, self.stack.files[name]["record_row"], place)
-        for name, rights in self.stack.folders.items():
+            self._set_row(name, self.history.files[name]["record_row"], place)
+        for name, rights in self.history.folders.items():
             if rights:
                 self.stage.folders[self.package.path_of(name)] = rights
             else:
                 self.stage.emptied.add(self.package.path_of(name))
-        self._originals, self.stack.folders = {**self._originals, **self.stack.folders}, {}
-        self.stack.files, self.stack.patches = {}, []
+        self._originals, self.history.folders = {**self._originals, **self.history.folders}, {}
+        self.history.files, self.history.patches = {}, []
 
     def forget_if_reinstalled(self) -> None:
         """After a reinstall the backups are of another copy, and must never be put back."""
         replaced = [
             name
-            for name, file in self.stack.files.items()
+            for name, file in self.history.files.items()
             if file["original"] and file["original"]["sha256"] != file["sha256"]
         ]
-        is_same = self.stack.version == self.package.version
+        is_same = self.history.version == self.package.version
         if is_same and not (replaced and all(map(self._is_as_installed, replaced))):
             return
-        for name, file in self.stack.files.items():
+        for name, file in self.history.files.items():
             # An installer leaves a file that a patch added, where there was no RECORD to list it.
             is_ours = not file["original"] and digest_of(self.read(name)) == file["sha256"]
             if is_ours and self._row(name) is None:
                 self._put_back(name, file)
-        self.stack.version, self.stack.files, self.stack.patches = self.package.version, {}, []
-        self.stack.folders = {}
+        self.history.version, self.history.files, self.history.patches = (
+            self.package.version,
+            {},
+            [],
+        )
+        self.history.folders = {}
 
     def refuse_foreign_edits(self) -> None:
-        for name, file in self.stack.files.items():
+        for name, file in self.history.files.items():
             original = file["original"] and file["original"]["sha256"]
             if digest_of(self.read(name)) not in (file["sha256"], original):
                 raise AgentError(
@@ -102,7 +106,7 @@ class Tree:
         return [name for name in record["files"] if not self._is_as_patched(name)]
 
     def _is_as_patched(self, name: str) -> bool:
-        file, entry = self.file(name), self.stack.files[name]
+        file, entry = self.file(name), self.history.files[name]
         if file and entry.get("executable", file.executable) != file.executable:
             return False
         return bool(digest_of(file.content if file else None) == entry["sha256"])
@@ -114,14 +118,14 @@ class Tree:
             on_disk = rights_of(path) if path.is_dir() else None
             original = self._originals.get(parent, on_disk)
             if is_removed or not original or not on_disk:
-                self.stack.folders.setdefault(parent, original)
+                self.history.folders.setdefault(parent, original)
             if is_removed:
                 self.stage.emptied.add(path)
-            elif rights := self.stack.folders.get(parent):
+            elif rights := self.history.folders.get(parent):
                 self.stage.folders[path] = rights
 
     def _is_as_installed(self, name: str) -> bool:
-        content, file = self.read(name), self.stack.files[name]
+        content, file = self.read(name), self.history.files[name]
         if content is None or sha256(content) == file["sha256"]:
             return False
         # Without a RECORD to ask, the original's return is the only sign.
@@ -156,12 +160,12 @@ class Tree:
         return record_file.row_in(self.stage.read(record) or b"", name) if record else None
 
     def _removed_rows(self) -> list[tuple[int, str]]:
-        files = self.stack.files
+        files = self.history.files
         return sorted((f["record_at"], name) for name, f in files.items() if "record_at" in f)
 
     def _original_rows(self, name: str) -> list[str]:
         """RECORD as it was before any patch."""
-        files, record = self.stack.files, self._record(name)
+        files, record = self.history.files, self._record(name)
         assert record
         rows = [
             files[other]["record_row"] if other in files else row

@@ -20,8 +20,8 @@ faults:
     meaning: The image was built on a stand-in for the vendor's software, and cannot serve.
     fix: Build it on the real base. For a test, use `builder push IMAGE --allow-stand-in`.
   immutable-tag-taken:
-    meaning: The registry holds another build of the same inputs under the immutable tag.
-    fix: Use that image, as `builder make --target T --push` does, or change an input.
+    meaning: The registry holds another build with the same inputs and package versions under the immutable tag.
+    fix: Use that image, as `builder make --target T --push` does, or add `--no-cache` to that command to publish a fresh build.
   not-signed:
     meaning: The chosen image has no signature that the given key accepts.
     fix: Check the key. If you trust the image, sign it with `builder push IMAGE --key KEY`.

@@ -70,12 +70,11 @@ def test_a_patch_keeps_to_its_own_package(site, name, words):
     assert words in site.refusal("apply", new_file(site, name))["message"]
 
 
-def test_a_patch_of_format_1_keeps_its_checksum_and_its_ledgers_format(site):
+def test_a_patch_of_format_1_keeps_its_checksum(site):
     spec = load_patch("patch-1", STORED).bound("hip").as_json()
     assert spec["sha256"] == "dc143a9b9a182b5f9dccec4818ed6b941e626e4f9c8278caca1da0d0930ff28b"
-    site.states("apply", spec)
-    ledger = json.loads((site.state / "patches/ledger.json").read_text())
-    assert (ledger["schema"], *ledger["packages"]["demo"]) == (1, "files", "patches", "version")
+    assert site.states("apply", spec) == ["applied"]
+    assert json.loads((site.state / "patches/ledger.json").read_text())["schema"] == 2
 
 
 def test_a_stored_patch_of_format_2_applies_under_another_and_reverts(tmp_path):

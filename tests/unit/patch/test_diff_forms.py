@@ -8,6 +8,7 @@ import pytest
 
 from builder.agent.patching.changes import File, are_made, changed_files
 from builder.errors import InputError
+from builder.patch.fitting import repair_line_ends
 from builder.patch.importing import commit_text, require_unaltered
 from builder.patch.mapping import Mapper
 from builder.recipe.patch_diff import diff_edits, read_diff
@@ -27,7 +28,9 @@ def imported(tmp_path, diff, stock, exclude=()):
     (tmp_path / "a.diff").write_bytes(diff)
     files = {name: File(c if isinstance(c, bytes) else c.encode()) for name, c in stock.items()}
     mapper = Mapper("demo", {"files": list(files), "other_tops": {"other": "other"}}, exclude)
-    commits = mapper.mapped(parse_commits(read_diff(tmp_path / "a.diff"), Path("a.diff")))
+    commits = mapper.mapped(
+        parse_commits(repair_line_ends(read_diff(tmp_path / "a.diff")), Path("a.diff"))
+    )
     require_unaltered(commits, files)
     edits = [edit for commit in commits for edit in diff_edits(commit_text(commit), Path("kept"))]
     after = {**files, **changed_files(edits, files.get)}

@@ -53,6 +53,8 @@ def show_new_patch(report: Report, as_json: bool) -> None:
     def show() -> None:
         for name in made["files"]:
             say(f"changes  {name}")
+        for fit in made.get("near_fits", ()):
+            say(f"fitted   a hunk to {fit['file']}, line {fit['line']}")
         for entry in made["left_out"]:
             hunks = f", {entry['hunks']} hunk{'s' * (entry['hunks'] > 1)}" * bool(entry["hunks"])
             say(f"left out {entry['file']} ({entry['reason']}{hunks})")

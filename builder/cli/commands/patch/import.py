@@ -32,6 +32,12 @@ def command(
     target: OptionalTargetOption = None,
     why: WhyOption = None,
     exclude: ExcludeOption = None,
+    accept_near_fit: Annotated[
+        bool,
+        typer.Option(
+            "--accept-near-fit", help="Accept the places shown for hunks whose context differs."
+        ),
+    ] = False,
     engine: EngineOption = None,
     recipes: RecipesOption = None,
     patches: RootOption = None,
@@ -54,5 +60,5 @@ def command(
     loaded = load_target(target, SearchPath.default(recipes, patches)) if target else None
     choice = Choice(python, image, target=loaded, engine=engine)
     with progress() as shown:
-        report = import_diffs(files, package, new, choice, shown)
+        report = import_diffs(files, package, new, choice, shown, accept_near_fit=accept_near_fit)
     show_new_patch(report, as_json)
