@@ -21,7 +21,7 @@ class Advice:
 
 
 @dataclass(frozen=True)
-class Case:
+class AdviceCase:
     when: str
     """A regular expression. Its named groups fill the `$name`s of the texts."""
     meaning: str = ""
@@ -41,7 +41,7 @@ class Case:
         return {name: ", ".join(dict.fromkeys(m[name] for m in used)) for name in matches[0]}
 
 
-def narrowed(general: Advice, cases: Sequence[Case], evidence: str, context: str) -> Advice:
+def narrowed(general: Advice, cases: Sequence[AdviceCase], evidence: str, context: str) -> Advice:
     """By the first case that fits. What that leaves unsaid stays general."""
     for case in cases:
         names = case.names_in(f"{evidence}\n{context}" if case.near else evidence)

@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from builder.faults.cases import Case
+from builder.faults.cases import AdviceCase
 from builder.faults.phrases import Phrases, parse_phrases
 from builder.faults.report import Finding, Severity
 
@@ -62,7 +62,7 @@ class LoadSign:
 
 
 @dataclass(frozen=True)
-class Entry:
+class FaultEntry:
     id: str
     topic: str
     meaning: str
@@ -74,7 +74,7 @@ class Entry:
     proved_by: Sequence[str] = ()
     ruled_out_by: Sequence[str] = ()
     """Conditions of `verify/causes/conditions.py`, of which any one decides."""
-    cases: tuple[Case, ...] = ()
+    cases: tuple[AdviceCase, ...] = ()
     """The first that fits the log's line replaces the texts."""
     on_load: LoadSign | None = None
     arithmetic: str = ""
@@ -87,8 +87,8 @@ def read_data(path: Path) -> Any:
 
 
 @cache
-def catalogue(folder: Path = TOPICS) -> Mapping[str, Entry]:
-    entries: dict[str, Entry] = {}
+def catalogue(folder: Path = TOPICS) -> Mapping[str, FaultEntry]:
+    entries: dict[str, FaultEntry] = {}
     for path in sorted(folder.glob("*.yaml")):
         topic = read_data(path)
         for name, body in topic["faults"].items():
@@ -104,13 +104,13 @@ def finding(fault: str, where: str, message: str, severity: Severity = "error") 
     return Finding(fault, severity, where, message, catalogue()[fault].fix)
 
 
-def _entry(name: str, body: Mapping[str, Any]) -> Entry:
+def _entry(name: str, body: Mapping[str, Any]) -> FaultEntry:
     parsed = {
         "signs": tuple(_sign(name, sign) for sign in body.get("signs", ())),
-        "cases": tuple(Case(**case) for case in body.get("cases", ())),
+        "cases": tuple(AdviceCase(**case) for case in body.get("cases", ())),
         "on_load": LoadSign(**body["on_load"]) if "on_load" in body else None,
     }
-    return Entry(name, **{**body, **parsed})
+    return FaultEntry(name, **{**body, **parsed})
 
 
 def _sign(fault: str, body: Mapping[str, Any]) -> Sign:

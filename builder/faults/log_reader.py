@@ -38,7 +38,7 @@ _NOT_TEXT = {
 
 
 @dataclass(frozen=True)
-class Run:
+class LineRun:
     """Consecutive lines. The pieces of a very long line share its number."""
 
     numbers: list[int]
@@ -48,13 +48,13 @@ class Run:
     """Lines outside `first_own:end_own` are context, and belong to another run or to none."""
 
 
-def read_runs(stream: IO[bytes], name: str) -> Iterator[Run]:
+def read_runs(stream: IO[bytes], name: str) -> Iterator[LineRun]:
     """Every line with its context, but for those that only repeat an earlier block's lines.
 
     The end is given whole: there a familiar line, or another number in it, may be the failure.
     """
     seen: set[int] = set()
-    tail: deque[Run] = deque()
+    tail: deque[LineRun] = deque()
     for block in _with_context(_numbered_lines(_blocks(stream, name))):
         tail.append(block)
         if len(tail) > _TAIL_BLOCKS:
@@ -62,7 +62,7 @@ def read_runs(stream: IO[bytes], name: str) -> Iterator[Run]:
     yield from tail
 
 
-def _unseen(block: Run, seen: set[int]) -> Iterator[Run]:
+def _unseen(block: LineRun, seen: set[int]) -> Iterator[LineRun]:
     text = b"\n".join(block.lines[block.first_own : block.end_own])
     shapes = list(map(hash, text.translate(None, _VARYING).split(b"\n")))
     if seen.issuperset(shapes):
@@ -74,7 +74,7 @@ def _unseen(block: Run, seen: set[int]) -> Iterator[Run]:
     yield from _around(new, block)
 
 
-def _around(indexes: list[int], block: Run) -> Iterator[Run]:
+def _around(indexes: list[int], block: LineRun) -> Iterator[LineRun]:
     first = indexes[0]
     for last, following in zip(indexes, [*indexes[1:], None], strict=True):
         if following is None or following - last > 2 * CONTEXT_LINES:
@@ -82,22 +82,22 @@ def _around(indexes: list[int], block: Run) -> Iterator[Run]:
             before = [line[-_CONTEXT_BYTES:] for line in block.lines[start:first]]
             after = [line[:_CONTEXT_BYTES] for line in block.lines[last + 1 : end]]
             lines = before + block.lines[first : last + 1] + after
-            yield Run(block.numbers[start:end], lines, first - start, last + 1 - start)
+            yield LineRun(block.numbers[start:end], lines, first - start, last + 1 - start)
             first = following or 0
 
 
-def _with_context(blocks: Iterator[tuple[list[int], list[bytes]]]) -> Iterator[Run]:
+def _with_context(blocks: Iterator[tuple[list[int], list[bytes]]]) -> Iterator[LineRun]:
     numbers: list[int] = []
     lines: list[bytes] = []
     done = 0
     for more_numbers, more_lines in blocks:
         if (end := len(lines) - CONTEXT_LINES) > done:
-            yield Run(numbers, lines, done, end)
+            yield LineRun(numbers, lines, done, end)
             start = max(end - CONTEXT_LINES, 0)
             numbers, lines, done = numbers[start:], lines[start:], end - start
         numbers, lines = numbers + more_numbers, lines + more_lines
     if len(lines) > done:
-        yield Run(numbers, lines, done, len(lines))
+        yield LineRun(numbers, lines, done, len(lines))
 
 
 def _numbered_lines(blocks: Iterator[bytes]) -> Iterator[tuple[list[int], list[bytes]]]:

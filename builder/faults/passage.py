@@ -8,7 +8,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from itertools import accumulate, groupby
 
-from builder.faults.log_reader import CONTEXT_LINES, Run
+from builder.faults.log_reader import CONTEXT_LINES, LineRun
 from builder.faults.phrases import Phrase, squeeze
 
 MAX_EVIDENCE = 400
@@ -56,7 +56,7 @@ _SOURCE = re.compile(r"[\s\u2502]*\d+ \u2502|\s+\d+\s{2,}(?:raise |f?[\"'])")
 
 
 class Passage:
-    def __init__(self, run: Run, translations: Mapping[str, str]) -> None:
+    def __init__(self, run: LineRun, translations: Mapping[str, str]) -> None:
         self.numbers = run.numbers
         self.own = range(run.first_own, run.end_own)
         self._lines = [_readable(line) for line in run.lines]

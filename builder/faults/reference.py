@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from builder.faults.catalogue import Entry, catalogue
+from builder.faults.catalogue import FaultEntry, catalogue
 
 _INTRODUCTION = """\
 # Faults
@@ -13,7 +13,7 @@ those marked "yes" from a log. A finding's own `fix` is often more exact than th
 
 
 def reference() -> str:
-    topics: dict[str, list[Entry]] = {}
+    topics: dict[str, list[FaultEntry]] = {}
     for entry in catalogue().values():
         topics.setdefault(entry.topic, []).append(entry)
     # What users meet in a server's log comes first.
@@ -21,7 +21,7 @@ def reference() -> str:
     return "\n".join([_INTRODUCTION, *(_section(title, topics[title]) for title in ordered)])
 
 
-def _section(title: str, entries: list[Entry]) -> str:
+def _section(title: str, entries: list[FaultEntry]) -> str:
     rows = [
         f"| `{entry.id}` | {_cell(entry.meaning)} | {_cell(entry.fix)} | "
         f"{'yes' if entry.signs else 'no'} |"

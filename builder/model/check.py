@@ -109,7 +109,7 @@ def is_whole(report: Report) -> bool:
 
 
 def refuse_errors(findings: Sequence[Finding], path: Path) -> None:
-    """Ends a command that needs a sound model, with the first error and the names of the rest."""
+    """Raise the first error among `findings`, if there is one, and name the others."""
     if errors := [finding for finding in findings if finding.severity == "error"]:
         first, rest = errors[0], errors[1:]
         remedy = first.fix

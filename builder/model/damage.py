@@ -36,7 +36,7 @@ class DamageError(CheckFailedError):
 
 
 def read_head(path: Path, size: int = _HEAD_BYTES) -> bytes:
-    """A file's first bytes, unless it only stands in for the real one."""
+    """Read a file's first bytes. Raises DamageError for a pointer, link or web page."""
     try:
         if not stat.S_ISREG(path.stat().st_mode):
             raise DamageError("is not a regular file", DOWNLOAD_AGAIN, fault="model-file-invalid")
@@ -50,7 +50,7 @@ def read_head(path: Path, size: int = _HEAD_BYTES) -> bytes:
                 "copy or mount the whole `models--…` folder.",
                 fault="dangling-link",
             ) from None
-        message, remedy = f"cannot be read: {error.strerror}", "Check its owner and rights."
+        message, remedy = f"cannot be read: {error.strerror}", "Check its owner and permissions."
         raise DamageError(message, remedy, fault="file-not-readable") from None
     if stub := _stub(head[:_HEAD_BYTES]):
         raise DamageError(*stub, fault="lfs-pointer")

@@ -1,4 +1,4 @@
-"""What the header of a file of weights tells, in any format."""
+"""What the header of a weight file tells, in any format."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Header:
 
 
 def cut_short(detail: str) -> DamageError:
-    return DamageError(f"is cut short: {detail}", DOWNLOAD_AGAIN, fault="truncated-weights")
+    return DamageError(f"is truncated: {detail}", DOWNLOAD_AGAIN, fault="truncated-weights")
 
 
 def malformed(detail: str) -> DamageError:

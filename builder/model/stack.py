@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 
-from builder.model.vllm.releases import PACKAGES, Package, published, versions_in_name
+from builder.model.vllm.releases import PACKAGES, PackageRelease, published, versions_in_name
 from builder.profiles.server import UNKNOWN_SERVER, Server, server_of
 from builder.recipe.lock import Lock
 from builder.recipe.schema import Accelerator
@@ -16,8 +16,8 @@ from builder.recipe.targets import Target
 @dataclass(frozen=True)
 class Stack:
     name: str
-    vllm: Package | None = None
-    transformers: Package | None = None
+    vllm: PackageRelease | None = None
+    transformers: PackageRelease | None = None
     server: Server | None = None
     """Unset if neither a recipe nor a start command tells."""
     accelerator: Accelerator | None = None
@@ -25,7 +25,7 @@ class Stack:
     """vLLM's plugins, which may add models and quantisation methods."""
 
     @property
-    def packages(self) -> dict[str, Package]:
+    def packages(self) -> dict[str, PackageRelease]:
         both = {"vLLM": self.vllm, "transformers": self.transformers}
         return {title: package for title, package in both.items() if package}
 

@@ -103,7 +103,7 @@ def revert_template(path: Path) -> Report:
 
 
 def remaining_faults(change: Change, search: SearchPath) -> Iterator[Finding]:
-    """Grave faults that the changed template still has, as nobody asked for their fix."""
+    """Serious faults that the changed template still has, as nobody asked for their fix."""
     templates = change.templates
     for fix in (fix for fix in load_fixes(search) if fix.description.severity == "error"):
         for copy in {copy.text: copy for copy in reversed(templates.in_use)}.values():

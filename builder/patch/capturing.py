@@ -12,7 +12,7 @@ from pathlib import Path
 from packaging.version import InvalidVersion, Version
 
 from builder.agent.patching import record_file
-from builder.agent.patching.changes import File
+from builder.agent.patching.changes import FileContent
 from builder.agent.patching.diff_text import file_diff
 from builder.agent.patching.drift import DriftError
 from builder.agent.patching.edits import check_syntax
@@ -68,7 +68,7 @@ def capture(
         if before and b"\0" in before.content:
             raise InputError(f"{name} is a binary file, and a patch holds only text", _EXCLUDE)
         if before and after:  # RECORD has no modes, and installers do not all keep a wheel's.
-            before = File(before.content, after.executable)
+            before = FileContent(before.content, after.executable)
         diffs.append(file_diff(name, before, after))
     why = f"Edits made by hand to {package} {found['version']}."
     with new.written(package, found["version"], why, ["".join(diffs)]) as patch:
@@ -97,7 +97,7 @@ def _select_loose_modules(
     return captured, left_out
 
 
-def _refuse_missing_imports(edited: dict[str, File], left_out: list[LeftOut]) -> None:
+def _refuse_missing_imports(edited: dict[str, FileContent], left_out: list[LeftOut]) -> None:
     """Refuse edits that import a new top-level package, which the patch would lack."""
     for entry in left_out:
         if entry.reason != _OTHER_PACKAGE:
@@ -122,7 +122,7 @@ def _edited_package(environment: Environment) -> str:
     return packages[0]
 
 
-def _source(name: str, file: Json, *, is_new: bool) -> File:
+def _source(name: str, file: Json, *, is_new: bool) -> FileContent:
     content = file["content"]
     if content is None or b"\0" in content:
         remedy = f"{_EXCLUDE} To change a library, see the recipe's `source_packages`."
@@ -134,7 +134,7 @@ def _source(name: str, file: Json, *, is_new: bool) -> File:
         check_syntax(content, name)
     except DriftError as error:
         raise InputError(str(error), "Correct it, and capture again.") from None
-    return File(content, file["executable"])
+    return FileContent(content, file["executable"])
 
 
 def _originals(
@@ -144,9 +144,9 @@ def _originals(
     environment: Environment,
     wheel: Path | None,
     progress: Progress,
-) -> dict[str, File]:
+) -> dict[str, FileContent]:
     """Wherever a file comes from, only RECORD's checksum makes it the original."""
-    originals: dict[str, File] = {}
+    originals: dict[str, FileContent] = {}
     reasons: list[str] = []
 
     def candidates() -> Iterator[dict[str, bytes | None]]:
@@ -170,7 +170,7 @@ def _originals(
     for contents in candidates():
         for name, content in contents.items():
             if name in rows and content is not None and record_file.matches(rows[name], content):
-                originals[name] = File(content)
+                originals[name] = FileContent(content)
         if len(originals) == len(rows):
             return originals
     lacking = ", ".join(sorted(rows.keys() - originals.keys())[:10])

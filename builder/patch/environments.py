@@ -88,7 +88,7 @@ class Environment:
 def chosen_environment(choice: Choice, package: str, progress: Progress) -> Iterator[Environment]:
     flags = {"--image": choice.image, "--container": choice.container, "--target": choice.target}
     if len(given := [flag for flag, value in flags.items() if value]) > 1:
-        raise InputError(f"{' and '.join(given)} exclude each other", "Give one of them.")
+        raise InputError(f"{' and '.join(given)} cannot be used together", "Give one of them.")
     python = choice.python or "python3"
     if choice.target:
         with _of_target(choice.target, choice, package, progress) as environment:
@@ -126,7 +126,7 @@ def _of_target(
 ) -> Iterator[Environment]:
     """The release that the target installs or, if it installs none, its base."""
     lock, engine, base = current_lock(target), None, None
-    if target.recipe.base.image and not (lock and package in lock.packages):
+    if not target.recipe.base.debian and not (lock and package in lock.packages):
         engine = find_engine(choice.engine)
         base = obtain_base(engine, target, lock.base if lock else None, progress)
     lock = lock or resolve_lock(engine, target, base, progress)

@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from os.path import commonprefix
 from pathlib import Path
 
-from builder.agent.patching.changes import File, Files, changed_files
+from builder.agent.patching.changes import FileContent, Files, changed_files
 from builder.agent.patching.diff_text import hunks_between, section
 from builder.agent.patching.drift import DriftError
 from builder.agent.patching.edits import edited, split_lines
@@ -92,7 +91,7 @@ def _fit_change(change: FileChange, files: Files, near_fits: list[NearFit]) -> F
     return replace(change, text=text, hunks=reparsed.hunks)
 
 
-def _fits_exactly(change: FileChange, file: File) -> bool:
+def _fits_exactly(change: FileChange, file: FileContent) -> bool:
     try:
         after = edited(file.content, {"form": "diff", "file": change.name, "hunks": change.hunks})
     except DriftError:
@@ -108,8 +107,8 @@ def _has_mixed_ends(content: bytes) -> bool:
 def _place_hunk(hunk: Json, lines: list[str], first: int) -> _Placement:
     """Find the one place for a hunk from line `first` on, ignoring as little as possible."""
     old, new = _strip(hunk["old"], "\r\n"), _strip(hunk["new"], "\r\n")
-    leading = len(commonprefix([old, new]))
-    trailing = len(commonprefix([old[leading:][::-1], new[leading:][::-1]]))
+    leading = _count_equal(old, new)
+    trailing = _count_equal(old[leading:][::-1], new[leading:][::-1])
     attempts = [("\r\n", 0), *((" \t\r\n", fuzz) for fuzz in range(_MAX_FUZZ + 1))]
     for ignored, fuzz in attempts:
         head, tail = min(fuzz, leading), min(fuzz, trailing)
@@ -125,6 +124,14 @@ def _place_hunk(hunk: Json, lines: list[str], first: int) -> _Placement:
             is_near = ignored != "\r\n" or misses_end
             return _Placement(start, end, _adopt_form(added, lines, start, end), is_near)
     raise DriftError(f"the hunk at line {hunk['line']} has no single place")
+
+
+def _count_equal(old: list[str], new: list[str]) -> int:
+    """Count the lines with which both lists begin."""
+    count = 0
+    while count < min(len(old), len(new)) and old[count] == new[count]:
+        count += 1
+    return count
 
 
 def _strip(lines: Sequence[str], ignored: str) -> list[str]:

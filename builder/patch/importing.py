@@ -10,7 +10,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from builder.agent.patching import records
-from builder.agent.patching.changes import File, Files, changed_files
+from builder.agent.patching.changes import FileContent, Files, changed_files
 from builder.agent.patching.diff_text import section
 from builder.agent.patching.drift import DriftError
 from builder.agent.protocol import Json
@@ -65,7 +65,7 @@ def import_diffs(
             raise InputError(message, "Check `--package`.", where=str(paths[0]))
         sources = {change.old for commit in commits for change in commit if change.old}
         found = environment.read(package, sources)
-        files: Files = {name: File(file["content"] or b"") for name, file in found.items()}
+        files: Files = {name: FileContent(file["content"] or b"") for name, file in found.items()}
         earlier = choice.target.patches if choice.target else ()
         specs = [patch.as_json() for patch in earlier if patch.package == package]
 
@@ -149,7 +149,7 @@ def require_unaltered(commits: Commits, files: Files) -> None:
         files = after
 
 
-def _is_blob(file: File | None, checksum: str) -> bool:
+def _is_blob(file: FileContent | None, checksum: str) -> bool:
     blob = b"blob %d\0%s" % (len(file.content), file.content) if file else b""
     sums = (hashlib.new(name, blob, usedforsecurity=False) for name in ("sha1", "sha256"))
     return any(found.hexdigest().startswith(checksum) for found in sums)

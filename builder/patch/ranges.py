@@ -42,7 +42,7 @@ def write_range(description: Path, versions: str) -> None:
     assert root
     (value,) = (value for key, value in root.value if key.value == "versions")
     old = text[value.start_mark.index : value.end_mark.index]
-    spelt = f'"{versions}"' + old[len(old.rstrip()) :]
-    text = text[: value.start_mark.index] + spelt + text[value.end_mark.index :]
+    spelled = f'"{versions}"' + old[len(old.rstrip()) :]
+    text = text[: value.start_mark.index] + spelled + text[value.end_mark.index :]
     is_crlf = b"\r\n" in description.read_bytes()
     write_atomically(description, text.replace("\n", "\r\n") if is_crlf else text)

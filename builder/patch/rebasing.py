@@ -104,7 +104,11 @@ def _versions(flags: Sequence[str], packages: set[str]) -> dict[str, str]:
             raise InputError(message, f"Say which: `--to {names[0]}=={version}`.", where="--to")
         package = canonicalize_name(name.strip() or names[0])
         if package not in names or package in versions:
-            problem = "is given twice" if package in versions else "has no patch among these"
+            problem = (
+                "is given twice"
+                if package in versions
+                else "is not the package of any of these patches"
+            )
             remedy = f"Give one release for each of: {', '.join(names)}."
             raise InputError(f"{package} {problem}", remedy, where="--to")
         try:

@@ -29,7 +29,7 @@ _MODE_PROBLEMS = {"120000": _NO_LINK, "160000": "is a submodule, whose files are
 # Lines that stand for a change which the diff does not hold, also as a Chinese locale has them.
 _GAPS = {
     r"Only in .+: .|只在 .+ 存在": "the diff names a file, but its content is missing",
-    r"Symbolic links .+ differ$|File .+ is a .+ while file ": "this is no change to a plain file",
+    r"Symbolic links .+ differ$|File .+ is a .+ while file ": "this is not a regular file",
     r"二进制文件 .+ 不同": "a binary file differs, and a patch holds only text",
     r"Common subdirectories: ": "the diff was made without -r, and lacks these folders",
     r"diff --(cc|combined) ": "a merge's combined diff cannot be applied",

@@ -102,7 +102,7 @@ class PatchFile(Section):
     why: str = Field(min_length=1)
     """What goes wrong without the patch."""
     cures: Name | None = None
-    """The id of the fault that the patch cures."""
+    """The id of the fault that the patch fixes."""
     package: Annotated[str, AfterValidator(_distribution)]
     """The package, as pip lists it."""
     versions: VersionRange

@@ -130,7 +130,7 @@ def _document(folder: Path) -> Document:
 
 
 def _kind(document: Document) -> str:
-    """A misspelt kind counts as `source`, whose loader then reports it."""
+    """A misspelled kind counts as `source`, whose loader then reports it."""
     return "template" if document.data.get("kind") == "template" else "source"
 
 

@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 
-from builder.agent.patching.changes import File
+from builder.agent.patching.changes import FileContent
 
 _IDENTITY = {"NAME": "A", "EMAIL": "a@example.com"}
 _VARIABLES = {
@@ -43,7 +43,9 @@ def run(*command, cwd):
 
 def files_below(folder, top="demo"):
     return {
-        path.relative_to(folder).as_posix(): File(path.read_bytes(), os.access(path, os.X_OK))
+        path.relative_to(folder).as_posix(): FileContent(
+            path.read_bytes(), os.access(path, os.X_OK)
+        )
         for path in (folder / top).rglob("*")
         if path.is_file() and "__pycache__" not in path.parts
     }

@@ -10,23 +10,24 @@ from builder.agent.patching.edits import edited
 from builder.agent.protocol import Json
 
 
-class File(NamedTuple):
+class FileContent(NamedTuple):
     content: bytes
     executable: bool = False
 
 
-Files = dict[str, Optional[File]]
+File = FileContent
+Files = dict[str, Optional[FileContent]]
 """By name. None is a file that does not exist."""
-Reader = Callable[[str], Optional[File]]
+Reader = Callable[[str], Optional[FileContent]]
 
 
 def changed_files(edits: Sequence[Json], read: Reader) -> Files:
     files: Files = {}
 
-    def current(name: str) -> File | None:
+    def current(name: str) -> FileContent | None:
         return files[name] if name in files else read(name)
 
-    def existing(name: str) -> File:
+    def existing(name: str) -> FileContent:
         if (file := current(name)) is None:
             raise DriftError(f"{name} does not exist")
         return file
@@ -36,7 +37,7 @@ def changed_files(edits: Sequence[Json], read: Reader) -> Files:
         if form in ("create", "copy", "rename") and current(name) is not None:
             raise DriftError(f"{name} exists already")
         if form == "create":
-            files[name] = File(edited(None, edit))
+            files[name] = FileContent(edited(None, edit))
         elif form in ("copy", "rename"):
             files[name] = existing(edit["source"])
             if form == "rename":
@@ -46,9 +47,11 @@ def changed_files(edits: Sequence[Json], read: Reader) -> Files:
                 raise DriftError(f"{name} holds more than the diff deletes")
             files[name] = None
         elif form == "mode":
-            files[name] = File(existing(name).content, edit["executable"])
+            files[name] = FileContent(existing(name).content, edit["executable"])
         else:
-            files[name] = File(edited(existing(name).content, edit), existing(name).executable)
+            files[name] = FileContent(
+                edited(existing(name).content, edit), existing(name).executable
+            )
     # A series may add a file and remove it again.
     return {name: file for name, file in files.items() if file or read(name)}
 

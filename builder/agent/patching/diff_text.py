@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import difflib
 
-from builder.agent.patching.changes import File
+from builder.agent.patching.changes import FileContent
 from builder.agent.patching.edits import split_lines
 
 MODES = {False: "100644", True: "100755"}
 
 
-def file_diff(name: str, before: File | None, after: File | None) -> str:
+def file_diff(name: str, before: FileContent | None, after: FileContent | None) -> str:
     """Write one file's diff. Bytes that are not UTF-8 become surrogate escapes."""
     if before == after:
         return ""

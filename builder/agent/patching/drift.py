@@ -25,7 +25,7 @@ def shown_anchor(anchor: list[str], lines: list[str]) -> str:
 def _nearest(wanted: list[str], lines: list[str], near: int) -> list[str]:
     start = _likeliest_start(wanted, lines, near)
     if start is None:
-        return ["  nothing in the file is like it"]
+        return ["  nothing in the file resembles it"]
     found = lines[start : start + len(wanted)]
     differing = [n for n, line in enumerate(found) if line != wanted[n]]
     skipped = max(0, differing[0] - _SHOWN_LINES // 2) if differing else 0

@@ -22,10 +22,10 @@ def edited(content: bytes | None, edit: Json) -> bytes:
         raise DriftError(f"{edit['file']} does not exist")
     text = content.decode("utf-8", "surrogateescape")
     # A file keeps its mark and its line ends, unless the hunks spell them out.
-    spelt = [line for hunk in edit.get("hunks", ()) for line in hunk["old"] + hunk["new"]]
-    mark = _MARK * (text.startswith(_MARK) and not any(line[:1] == _MARK for line in spelt))
+    spelled = [line for hunk in edit.get("hunks", ()) for line in hunk["old"] + hunk["new"]]
+    mark = _MARK * (text.startswith(_MARK) and not any(line[:1] == _MARK for line in spelled))
     is_crlf = 0 < text.count("\n") == text.count("\r\n")
-    ending = "\r\n" if is_crlf and not any(line.endswith("\r\n") for line in spelt) else "\n"
+    ending = "\r\n" if is_crlf and not any(line.endswith("\r\n") for line in spelled) else "\n"
     text = _FORMS[edit["form"]](text.removeprefix(mark).replace(ending, "\n"), edit)
     return (mark + text.replace("\n", ending)).encode("utf-8", "surrogateescape")
 

@@ -1,4 +1,4 @@
-"""What stands in for a probe: the modules that a patch changes must import as they did."""
+"""The check for a patch with no probe: the modules that a patch changes must import as they did."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Checks the recorded patches, and looks for faults that known ones cure. Writes nothing."""
+"""Checks the recorded patches, and looks for faults that known ones fix. Writes nothing."""
 
 from __future__ import annotations
 

@@ -15,7 +15,7 @@ from builder.agent.patching.records import (
     state_folder,
     versioned,
 )
-from builder.agent.patching.stage import Change, Stage, digest_of, read_if_present, rights_of
+from builder.agent.patching.stage import Stage, StagedChange, digest_of, read_if_present, rights_of
 from builder.agent.protocol import AgentError, Json
 
 _NEW_FOLDER: Json = {"mode": 0o755}
@@ -66,7 +66,7 @@ def _commit(stage: Stage, state: Path) -> None:
     }
     for digest, content in stage.new_backups.items():
         if read_if_present(stage.backups / digest) != content:
-            _write(stage.backups / digest, Change(content))
+            _write(stage.backups / digest, StagedChange(content))
     new = {
         folder
         for path, change in changes.items()
@@ -78,7 +78,7 @@ def _commit(stage: Stage, state: Path) -> None:
         for folder in {*new, *stage.folders, *stage.emptied}
     }
     document = {"undo": undo, "folders": folders}
-    _write(_journal(state), Change(versioned(document)))
+    _write(_journal(state), StagedChange(versioned(document)))
     _make_missing({**dict.fromkeys(new, _NEW_FOLDER), **stage.folders})
     for path, change in changes.items():
         _prepare(path, change)
@@ -88,7 +88,7 @@ def _commit(stage: Stage, state: Path) -> None:
     _journal(state).unlink()
 
 
-def _differs(path: Path, change: Change) -> bool:
+def _differs(path: Path, change: StagedChange) -> bool:
     if change.content != read_if_present(path):
         return True
     rights = change.snapshot or change.rights
@@ -159,12 +159,12 @@ def _partial(path: Path) -> Path:
     return path.with_name(f".{path.name}.builder-partial")
 
 
-def _write(path: Path, change: Change) -> None:
+def _write(path: Path, change: StagedChange) -> None:
     _prepare(path, change)
     _swap(path, change)
 
 
-def _prepare(path: Path, change: Change) -> None:
+def _prepare(path: Path, change: StagedChange) -> None:
     if change.content is None:
         return
     partial = _partial(path)
@@ -186,7 +186,7 @@ def _prepare(path: Path, change: Change) -> None:
         os.utime(partial, ns=(like["mtime_ns"], like["mtime_ns"]))
 
 
-def _swap(path: Path, change: Change) -> None:
+def _swap(path: Path, change: StagedChange) -> None:
     """A rename, so that whatever shares the old file through a link keeps its bytes."""
     if change.content is None:
         path.unlink(missing_ok=True)

@@ -22,7 +22,7 @@ _COMPILERS = {"c": ("cc", "gcc", "clang"), "c++": ("c++", "g++", "clang++")}
 
 
 def fault(message: str) -> NoReturn:
-    """Reports the fault that the patch cures. No `except` in the code under test can hide it."""
+    """Reports the fault that the patch fixes. No `except` in the code under test can hide it."""
     _leave(message, FAULT_STATUS)
 
 

@@ -75,7 +75,7 @@ class PackageHistory:
     A deleted file has `record_at`, its row's place. One whose mode was changed has `executable`.
     """
     folders: dict[str, Json | None] = field(default_factory=dict)
-    """Those that patches made (None), or may have emptied (their rights)."""
+    """Those that patches made (None), or may have emptied (their permissions)."""
 
     def describe(self, record: Json) -> Json:
         return {

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from builder.agent.protocol import AgentError, Json
 
 
-class Change(NamedTuple):
+class StagedChange(NamedTuple):
     content: bytes | None
     """None removes the file."""
     snapshot: Json | None = None
@@ -50,9 +50,9 @@ class Stage:
 
     def __init__(self, backups: Path) -> None:
         self.backups = backups
-        self.changes: dict[Path, Change] = {}
+        self.changes: dict[Path, StagedChange] = {}
         self.folders: dict[Path, Json] = {}
-        """Those that come back, with their rights."""
+        """Those that come back, with their permissions."""
         self.emptied: set[Path] = set()
         """Folders that go if they are left empty."""
         self.new_backups: dict[str, bytes] = {}
@@ -82,10 +82,10 @@ class Stage:
             mode = rights["mode"]
             # As git does: whoever may read it may run it.
             rights["mode"] = mode | (mode & 0o444) >> 2 if executable else mode & ~0o111
-        self.changes[path] = Change(content, rights=None if content is None else rights)
+        self.changes[path] = StagedChange(content, rights=None if content is None else rights)
 
     def restore(self, path: Path, snapshot: Json | None) -> None:
-        self.changes[path] = Change(self.content_of(snapshot) if snapshot else None, snapshot)
+        self.changes[path] = StagedChange(self.content_of(snapshot) if snapshot else None, snapshot)
 
     def snapshot(self, path: Path) -> Json | None:
         """Of a file that is as it was found, or has been put back."""

@@ -12,7 +12,7 @@ from pathlib import Path
 from builder.agent.facts import distributions, package_folder
 from builder.agent.in_place.environment import default_state
 from builder.agent.patching import command, record_file, records
-from builder.agent.patching.changes import File, changed_files
+from builder.agent.patching.changes import FileContent, changed_files
 from builder.agent.patching.drift import DriftError
 from builder.agent.patching.loose_modules import find_loose_modules
 from builder.agent.patching.ownership import listed_files, other_owners
@@ -124,18 +124,18 @@ def _hand_edits(package: Package, state: Path) -> Json:
     }
 
 
-def _as_patched(package: Package, state: Path) -> dict[str, File | None]:
+def _as_patched(package: Package, state: Path) -> dict[str, FileContent | None]:
     """The files as our own patches left them, which no wheel holds."""
     history = records.Ledger.load(state).packages.get(package.name)
     if history is None:
         return {}
     stage = Stage(records.backups_folder(state))
 
-    def original(name: str) -> File | None:
+    def original(name: str) -> FileContent | None:
         if name not in history.files:
-            return File(read_if_present(package.path_of(name)) or b"")
+            return FileContent(read_if_present(package.path_of(name)) or b"")
         snapshot = history.files[name]["original"]
-        return File(stage.content_of(snapshot)) if snapshot else None
+        return FileContent(stage.content_of(snapshot)) if snapshot else None
 
     applied = [record["spec"] for record in history.patches if record["state"] == records.APPLIED]
     edits = [edit for spec in applied for edit in spec["edits"] if package.is_in(edit["versions"])]

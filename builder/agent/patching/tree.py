@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path, PurePosixPath
 
 from builder.agent.patching import record_file
-from builder.agent.patching.changes import File
+from builder.agent.patching.changes import FileContent
 from builder.agent.patching.packages import Package, compiled
 from builder.agent.patching.records import PackageHistory
 from builder.agent.patching.stage import Stage, digest_of, rights_of, sha256
@@ -25,12 +25,12 @@ class Tree:
     def read(self, name: str) -> bytes | None:
         return self.stage.read(self.package.path_of(name))
 
-    def file(self, name: str) -> File | None:
+    def file(self, name: str) -> FileContent | None:
         content = self.read(name)
         is_executable = self.stage.is_executable(self.package.path_of(name))
-        return None if content is None else File(content, is_executable)
+        return None if content is None else FileContent(content, is_executable)
 
-    def write(self, name: str, file: File | None) -> None:
+    def write(self, name: str, file: FileContent | None) -> None:
         path, content = self.package.path_of(name), file.content if file else None
         entry = self.history.files.get(name) or {
             "original": self.stage.snapshot(path),
@@ -95,7 +95,7 @@ class Tree:
             if digest_of(self.read(name)) not in (file["sha256"], original):
                 raise AgentError(
                     "patched-file-changed",
-                    "was changed after it was patched, and going on would lose that change",
+                    "was changed after it was patched, and continuing would lose that change",
                     f"Undo the change, or reinstall {self.package.name} and apply the patches "
                     "again.",
                     str(self.package.path_of(name)),

@@ -8,14 +8,14 @@ faults:
     meaning: This machine lacks something that the command needs, or a path cannot be used.
     fix: Provide what the message names.
   check-failed:
-    meaning: A check failed, so the command did not go on.
-    fix: Mend what the check's findings name.
+    meaning: A check failed, so the command stopped.
+    fix: Fix the problems that the check reports.
   build-step-failed:
     meaning: A step of the build failed. Where its log shows a known fault, that is listed first.
     fix: Read the step's last lines; the message names the file with the whole log.
   source-build-failed:
     meaning: An entry of `source_packages` did not build. The message has the compiler's first error.
-    fix: Mend the source, or give the entry `patches`, `env` or `build_requires`.
+    fix: Fix the source, or give the entry `patches`, `env` or `build_requires`.
   no-engine:
     meaning: Neither Docker nor Podman answers.
     fix: Start one, or choose with `builder make --target T --engine podman`.
@@ -32,14 +32,14 @@ faults:
     fix: Set BUILDER_DEBIAN_MIRROR to a mirror that you can reach, or use `builder make --target T --base REF`.
   pull-failed:
     meaning: An image could not be pulled.
-    fix: Check its name and your login, name a copy with `builder make --target T --base REF`, or bring one with `builder load FILE`.
+    fix: Check its name and your credentials, name a copy with `builder make --target T --base REF`, or bring one with `builder load FILE`.
     check: "`docker pull IMAGE` on the same host shows the registry's answer."
     signs:
       - text: ["pull access denied for", "manifest for...not found", "ErrImagePull", "ImagePullBackOff"]
         weight: 60
   push-failed:
     meaning: An image could not be pushed.
-    fix: Check the registry and your login, and repeat `builder push IMAGE`; finished layers are kept.
+    fix: Check the registry and your credentials, and repeat `builder push IMAGE`; finished layers are kept.
   index-unreachable:
     meaning: The package index, or the host of a source archive, cannot be reached.
     fix: >-
@@ -79,7 +79,7 @@ faults:
         fix: Set PIP_INDEX_URL to an index that answers, and take $host out of the image's pip.conf and variables if it is gone.
       - when: '(?:host=.|https?://(?:\S*@)?)(?P<host>[\w.-]+)'
         meaning: $host, which the build downloads from, cannot be reached or refuses.
-        fix: Name a mirror in place of $host, or give the build HTTPS_PROXY, a login or your CA certificate.
+        fix: Name a mirror in place of $host, or give the build HTTPS_PROXY, credentials or your CA certificate.
         check: "`curl -I https://$host/` in a container of the base image."
   checksum-mismatch:
     meaning: A download differs from the checksum that is pinned for it.

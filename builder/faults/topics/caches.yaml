@@ -194,7 +194,7 @@ faults:
       - when: '(?:denied|system):\s+\W?(?P<path>/[\w./+-]+)'
         meaning: The server cannot write $path, as this user has no home, does not own it, or the root is read-only.
         fix: >-
-          Mount a writable volume at $path, or set HOME=/tmp with `--tmpfs /tmp:exec` if it lies in the
+          Mount a writable volume at $path, or set HOME=/tmp with `--tmpfs /tmp:exec` if it is in the
           home folder. Images of `builder make` keep HOME and all caches under /tmp.
         check: "`id; mkdir -p $path` in the container."
     proved_by: [container and not writable $path]

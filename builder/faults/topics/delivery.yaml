@@ -2,11 +2,11 @@ title: Delivery
 not_in_logs: builder's own commands report these; no server meets them.
 faults:
   registry-unreachable:
-    meaning: The registry does not answer, or kept answering with a passing error.
+    meaning: The registry does not answer, or kept answering with a temporary error.
     fix: Check its address and your proxy, and repeat the command; finished work is kept.
   registry-login:
-    meaning: The registry refused the login, or the account may not use that repository.
-    fix: Log in with `docker login HOST` or `podman login HOST`, and check the account's rights.
+    meaning: The registry refused the credentials, or the account may not use that repository.
+    fix: Log in with `docker login HOST` or `podman login HOST`, and check the account's permissions.
   registry-tls:
     meaning: The registry's certificate is not trusted, or the registry has no TLS.
     fix: Put its CA in /etc/docker/certs.d/HOST/ca.crt, or use `builder pull --registry HOST --insecure`.
@@ -30,9 +30,9 @@ faults:
     fix: Check the key (private to sign, public to check), and that cosign is version 3.
   no-image-fits:
     meaning: None of the registry's images can run on this host.
-    fix: Read why each was passed over, and push a target that fits what `builder detect` shows.
+    fix: Read why each was rejected, and push a target that fits what `builder detect` shows.
   no-driver:
-    meaning: The host has an accelerator, but its driver is not loaded or not whole.
+    meaning: The host has an accelerator, but its driver is not loaded, or is incomplete.
     fix: Install the vendor's driver, and reboot.
     check: "`builder detect` on the host."
     signs:
@@ -80,7 +80,7 @@ faults:
     meaning: The host has accelerators of several vendors, and only one vendor's are described.
     fix: To choose for the other, edit the description and use `builder pull --registry HOST --host FILE`.
   bundle-damaged:
-    meaning: The bundle is cut short, or differs from its checksums.
+    meaning: The bundle is truncated, or differs from its checksums.
     fix: Copy the file again, and try the copy with `builder load FILE --check`.
   bundle-unsafe:
     meaning: The archive holds a link or a path that no bundle has.

@@ -71,7 +71,7 @@ faults:
     fix: >-
       Run `builder make --target dcu`, which puts the paths in the image's ENV, and mount the host's
       /opt/hyhal, as `builder run IMAGE --model DIR` does.
-    check: "`find /opt/dtk/ /opt/hyhal/ -name 'LIBRARY*'` in the container, beside its LD_LIBRARY_PATH."
+    check: "`find /opt/dtk/ /opt/hyhal/ -name 'LIBRARY*'` in the container, compared with its LD_LIBRARY_PATH."
     on_load:
       rank: 70
       pattern: '\blib(galaxyhip|amdhip64|hip|roc|rccl|MIOpen|hsa|hydmi|amd_smi|amd_comgr)[\w.+-]*: cannot open shared object file: No such file'
@@ -112,7 +112,7 @@ faults:
     fix: >-
       Unset ROCM_PATH and HIP_PATH if the host or a scheduler sets them, and source no env.sh but
       the image's. `builder make --target dcu` fixes the order, and `builder verify IMAGE` checks it.
-    check: "`env | grep -E 'ROCM|HIP|HSA|LD_LIBRARY'` in the container, beside the same in a plain run of its image."
+    check: "`env | grep -E 'ROCM|HIP|HSA|LD_LIBRARY'` in the container, compared with the same in a plain run of its image."
     signs:
       - text:
           - "/opt/{dtk|hyhal|hygon}...{clang++|clang|hipcc|dcc|hipconfig|rocm_agent_enumerator|rocminfo}: {not found|No such file}"
@@ -159,7 +159,7 @@ faults:
   quant-unsupported-on-gpu:
     meaning: The model's quantisation or number format needs a newer card than this one. An A800 has no FP8 or FP4 units.
     fix: >-
-      Serve a BF16, AWQ or GPTQ checkpoint. `builder model check DIR --target T` compares a model's
+      Serve an AWQ, GPTQ or unquantised checkpoint, or use a newer vLLM, which loads most FP8 and FP4 weights through Marlin. `builder model check DIR --target T` compares a model's
       quantisation with the card.
     check: "`builder model check DIR --target T` compares the model's quantisation with the card."
     signs:
@@ -275,11 +275,11 @@ faults:
         weight: 58
     ruled_out_by: [not several-cards]
   bpu-memory:
-    meaning: The board's ION pool, which the BPU takes its memory from, has no room for the model. The errors that follow mislead.
+    meaning: The board's ION pool, which the BPU takes its memory from, has no room for the model. The errors after this one are misleading.
     fix: >-
-      On the board, run `hb_switch_ion.sh balanced` and reboot; a reboot also mends a fragmented
+      On the board, run `hb_switch_ion.sh balanced` and reboot; a reboot also clears a fragmented
       pool. Otherwise compile a smaller model with `builder model bpu`.
-    check: "`cat /sys/kernel/debug/ion/heaps/*` on the board shows the pools, beside the model's size."
+    check: "`cat /sys/kernel/debug/ion/heaps/*` on the board shows the pools, to compare with the model's size."
     signs:
       - text:
           - "Cannot malloc bpu memory"
@@ -305,7 +305,7 @@ faults:
         unless_near: "Too many open"
         weight: 65
   bpu-input-size:
-    meaning: The program's buffer is smaller than the BPU model's tensor, whose rows may be padded. This is no shortage of ION memory.
+    meaning: The program's buffer is smaller than the BPU model's tensor, whose rows may be padded. This is not a shortage of ION memory.
     arithmetic: bpu-input-size
     fix: >-
       Take the strides from the model and copy the input row by row, as the runner of `builder make

@@ -44,7 +44,7 @@ faults:
         weight: 62
     cases:
       - when: 'cuda>=(?P<cuda>\d+\.\d+)'
-        meaning: The image demands CUDA $cuda, and the host's NVIDIA driver is older.
+        meaning: The image requires CUDA $cuda, and the host's NVIDIA driver is older.
         fix: Update the driver until `nvidia-smi` shows CUDA $cuda, or take an image for an older CUDA; `builder pull --registry R` chooses one that the host can run.
       - when: 'found version (?P<major>\d\d)0(?P<minor>\d)0'
         meaning: The host's NVIDIA driver runs CUDA up to $major.$minor, and torch is built for a newer one.

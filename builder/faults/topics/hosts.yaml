@@ -92,7 +92,7 @@ faults:
     fix: >-
       Set the recipe's `platform` to the host's and run `builder make`, or let `builder pull
       --registry R` choose. `builder detect` shows the host's CPU type.
-    check: "`docker image inspect -f '{{.Architecture}}' IMAGE`, beside `uname -m`. A script with no #! line fails alike."
+    check: "`docker image inspect -f '{{.Architecture}}' IMAGE`, compared with `uname -m`. A script with no #! line fails in the same way."
     signs:
       - text:
           - "exec format error"
@@ -137,7 +137,7 @@ faults:
     fix: >-
       Take a build for this CPU, or compile on this host with `builder make --target cpu`. `builder
       detect` shows the host's CPU.
-    check: "`grep -o -w -E 'avx2|avx512f|amx_tile' /proc/cpuinfo | sort -u` on the host, beside what the build needs."
+    check: "`grep -o -w -E 'avx2|avx512f|amx_tile' /proc/cpuinfo | sort -u` on the host, compared with what the build needs."
     on_load:
       rank: 180
       pattern: '^the process ended: Illegal instruction'

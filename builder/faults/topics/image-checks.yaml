@@ -21,7 +21,7 @@ faults:
   file-not-readable:
     meaning: A file that the server loads can be read only by its owner.
     fix: Make the file and its folders readable by all users.
-    check: "`namei -l PATH` in the container shows the folder or link that this user cannot pass."
+    check: "`namei -l PATH` in the container shows the folder or link that this user cannot access."
     signs:
       - text:
           - "Permission denied{:| (os error 13):} /...{.safetensors|.gguf|config.json|tokenizer.json|tokenizer.model|.jinja|.bin|.py|.so|.pth}"
@@ -50,7 +50,7 @@ faults:
       - when: '(?P<path>/[\w./+-]+)'
         meaning: The container's user may not read or run $path.
         fix: Run `chmod a+rX` on $path and its folders (`a+rx` for a program), or start the container as its owner. Under SELinux, mount it with `:z`.
-        check: "`namei -l $path` in the container shows the folder or link that this user cannot pass."
+        check: "`namei -l $path` in the container shows the folder or link that this user cannot access."
     proved_by: ["path $path and not readable $path"]
     on_load:
       rank: 110
@@ -60,7 +60,7 @@ faults:
     fix: Install the package that holds it, or correct the pattern.
     not_in_logs: It describes builder's own check, and no server meets it.
   library-damaged:
-    meaning: A native library is cut short or malformed.
+    meaning: A native library is truncated or malformed.
     fix: Install its package again, with `builder make --target T --no-cache`.
     on_load:
       rank: 120
@@ -71,7 +71,7 @@ faults:
       - text: ".so{|.*}: {file too short|invalid ELF header}"
         weight: 58
   entry-point-missing:
-    meaning: The image's entry point is not in the image, or is no program.
+    meaning: The image's entry point is not in the image, or is not a program.
     fix: Correct the recipe's `entrypoint`, or the `outputs` of the component that makes it.
     check: "`docker run --rm --entrypoint sh IMAGE -c 'command -v PROGRAM'` shows whether it is on PATH."
     signs:
@@ -114,5 +114,5 @@ faults:
     not_in_logs: It only slows the server, or shows as a fault of the compile.
   server-not-tried:
     meaning: This machine could not start the image's server, so the gate does not know that it serves.
-    fix: Mend what the message names, and run `builder verify IMAGE`.
+    fix: Fix the problem that the message names, and run `builder verify IMAGE`.
     not_in_logs: It describes builder's own check, and no server meets it.

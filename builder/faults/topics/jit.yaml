@@ -244,7 +244,7 @@ faults:
     fix: >-
       Name a newer compiler in the recipe's `prebuild.toolchain`, or only architectures that it
       knows in `accelerator.architectures`, and run `builder make`.
-    check: "`nvcc --list-gpu-arch` in the container, beside the card that `builder detect` shows."
+    check: "`nvcc --list-gpu-arch` in the container, compared with the card that `builder detect` shows."
     signs:
       - text:
           - "Unsupported gpu architecture"
@@ -290,7 +290,7 @@ faults:
         meaning: The compiler that was found does not know $arch.
         fix: Name a compiler that knows $arch in the recipe's `prebuild.toolchain`, or take $arch out of `accelerator.architectures`, and run `builder make`. By hand, point CUDA_HOME or ROCM_HOME at such a toolkit.
   jit-oom:
-    meaning: A compiler was killed for want of memory. ninja starts one for each core, and each can take several GiB.
+    meaning: A compiler was killed for lack of memory. ninja starts one for each core, and each can take several GiB.
     fix: >-
       Set MAX_JOBS=4 or lower, or give the container more memory. Better, add the module to the
       recipe's `prebuild.modules` and run `builder make`, so that the server compiles nothing.
@@ -330,7 +330,7 @@ faults:
         generic: true
         weight: 65
   jit-not-prebuilt:
-    meaning: The server needs a kernel that was not built ahead, so it compiles it now or may not.
+    meaning: The server needs a kernel that was not built ahead, so it compiles it now, or fails if compiling is forbidden.
     fix: >-
       Add the extension's module to the recipe's `prebuild.modules` and run `builder make`. For
       Triton and torch.compile, run `builder seal IMAGE --model DIR` with the same server arguments.

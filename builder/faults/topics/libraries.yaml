@@ -142,8 +142,8 @@ faults:
     meaning: A package was built for another major version of CUDA than torch and the image have.
     fix: >-
       Install all CUDA packages for one major version: `builder make --target cuda-a800` for CUDA
-      12, or `builder make --target cuda-a800-cu13` for 13. `builder verify IMAGE` names the odd ones.
-    check: "`python3 -c 'import torch; print(torch.version.cuda)'` in the container, beside the version in the error."
+      12, or `builder make --target cuda-a800-cu13` for 13. `builder verify IMAGE` names the packages that differ.
+    check: "`python3 -c 'import torch; print(torch.version.cuda)'` in the container, compared with the version in the error."
     on_load:
       rank: 80
       pattern: '\blib(cudart|cublas|cublasLt|nvrtc)\.so\.\d[\w.+-]*: cannot open shared object file: No such file'

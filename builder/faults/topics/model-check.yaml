@@ -64,7 +64,7 @@ faults:
     fix: Download config.json, the index and the shards together.
     not_in_logs: Loaders report it as they do a missing file, which is `missing-shard`.
   zeroed-weights:
-    meaning: A file of weights has its full size and ends in zeros, as a cut download that reserved its space does.
+    meaning: A weight file has its full size and ends in zeros, like an interrupted download that reserved its space.
     fix: Run `builder model check DIR --sums FILE` or `builder model check DIR --hub-sums`; only a checksum can tell.
     not_in_logs: The server logs no error, and its answers are wrong.
   partial-download:
@@ -120,7 +120,7 @@ faults:
     fix: Make the copies equal, or name one with vLLM's `--chat-template`.
     not_in_logs: The server logs no error, and its answers are wrong.
   chat-template-unread:
-    meaning: A chat template lies in a subfolder, where no server looks for it.
+    meaning: A chat template is in a subfolder, where no server looks for it.
     fix: Move it to the top of the model's folder.
     not_in_logs: The server reports it as `chat-template-missing`.
   doubled-assistant-header:
@@ -203,6 +203,6 @@ faults:
       - text: ["no module or parameter named {layers|tok_embeddings|vision_encoder} in {Mistral3|Mixtral}", "KeyError: layers.#.attention.{wq|wk|wv|wo}."]
         weight: 72
   image-limits-differ:
-    meaning: The pixel limits that the server reads differ from others in the folder, so a picture may become another number of tokens than in training.
-    fix: Put the limits of training into preprocessor_config.json.
+    meaning: The pixel limits that the server reads differ from others in the folder, so a picture may become a different number of tokens than in training.
+    fix: Put the limits used in training into preprocessor_config.json.
     not_in_logs: The server logs no error, and its answers are wrong.

@@ -123,7 +123,7 @@ faults:
         near: "load_tiktoken_bpe"
         weight: 60
   truncated-weights:
-    meaning: A model file is cut short or damaged, as by an interrupted download or copy.
+    meaning: A model file is truncated or damaged, as by an interrupted download or copy.
     fix: >-
       Run `builder model check DIR` to name the file, and download it again. `builder model check
       DIR --write-sums` before a transfer and `--sums` after it find damage that keeps the size.
@@ -180,7 +180,7 @@ faults:
         generic: true
         weight: 44
   missing-shard:
-    meaning: The model's folder lacks a file of weights that the model needs.
+    meaning: The model's folder lacks a weight file that the model needs.
     fix: Run `builder model check DIR` to name the missing files, and resume the download.
     check: "`builder model check DIR` compares the files with the index."
     signs:
@@ -301,7 +301,7 @@ faults:
           - "Error parsing Jinja template"
           - "Cannot apply filter * to type"
           - "Expected iterable type in for loop"
-        # TGI calls it a syntax error when a sound template refuses the messages.
+        # TGI calls it a syntax error when a valid template refuses the messages.
         unless: ["roles must alternate", "System {message|role}", "roles are supported", "No user query"]
         unless_near: ["django", "ansible", "flask/templating", "airflow", "Jinja Exception:", "sphinx", "mkdocs"]
         certain: true

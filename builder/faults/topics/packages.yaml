@@ -135,8 +135,8 @@ faults:
     meaning: The model is newer than the installed transformers or tokenizers, which cannot read its files.
     fix: >-
       Build with a newer vLLM and transformers in the recipe's `packages`, or on a newer base with
-      `builder make --target T --base REF`. `builder model check DIR --target T` tells beforehand.
-    check: "`python3 -m pip show transformers` in the container, beside `transformers_version` in the model's config.json."
+      `builder make --target T --base REF`. `builder model check DIR --target T` checks this in advance.
+    check: "`python3 -m pip show transformers` in the container, compared with `transformers_version` in the model's config.json."
     signs:
       - text:
           - "but Transformers does not recognize this architecture"
@@ -191,13 +191,13 @@ faults:
         fix: >-
           Build with a server that lists $type, and the transformers of `transformers_version` in the
           model's config.json or later, in the recipe's `packages`. A newer transformers alone is often
-          not enough; `builder model check DIR --target T` tells beforehand.
+          not enough; `builder model check DIR --target T` checks this in advance.
   transformers-too-new:
     meaning: The server, or the model's own code, uses something that the installed transformers has removed or changed.
     fix: >-
-      Pin transformers in the recipe's `packages` to a version of the server's time (`transformers<5`
+      Pin transformers in the recipe's `packages` to a version as old as the server (`transformers<5`
       for most), then run `builder lock` and `builder make`.
-    check: "`python3 -m pip show transformers` in the container, beside the version that the server's release pins."
+    check: "`python3 -m pip show transformers` in the container, compared with the version that the server's release pins."
     signs:
       - text:
           - "has no attribute {all_special_tokens_extended|batch_encode_plus|encode_plus|additional_special_tokens|special_tokens_map_extended|all_tied_weights_keys|build_inputs_with_special_tokens}"
@@ -281,7 +281,7 @@ faults:
     meaning: The model's architecture or format is newer than this vLLM, SGLang or llama.cpp.
     fix: >-
       Build with a newer server in the recipe's `packages`, or on a newer base with `builder make
-      --target T --base REF`. `builder model check DIR --target T` tells beforehand.
+      --target T --base REF`. `builder model check DIR --target T` checks this in advance.
     check: "`builder model check DIR --target T` compares the model with the server's registry."
     signs:
       - text:
@@ -340,4 +340,4 @@ faults:
         meaning: This server does not know the architecture $architecture.
         fix: >-
           Build with a server whose release lists $architecture, in the recipe's `packages` or with
-          `builder make --target T --base REF`. `builder model check DIR --target T` tells beforehand.
+          `builder make --target T --base REF`. `builder model check DIR --target T` checks this in advance.

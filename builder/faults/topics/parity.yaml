@@ -11,20 +11,20 @@ faults:
     meaning: The server refuses a prompt that the reference answered.
     fix: Raise the limit that the server names, such as `--max-model-len` or `--limit-mm-per-prompt`, or record other prompts.
   parity-template:
-    meaning: The server makes another text of the same messages, such as one with another system prompt.
-    fix: Serve the template of training with vLLM's `--chat-template`, or have clients send what training added. `builder model check DIR` finds copies of a template that disagree.
+    meaning: The server renders the same messages differently, for example with a different system prompt.
+    fix: Serve the template used in training with vLLM's `--chat-template`, or have clients send what training added. `builder model check DIR` finds copies of a template that disagree.
   parity-double-bos:
     meaning: On one side the prompt starts with two BOS tokens.
     fix: Let only the template or the tokenizer write BOS. Remove the second from the template, and do not send `add_special_tokens` with chat requests.
   parity-tokenizer:
-    meaning: The server cuts the same text into other tokens.
-    fix: Serve the tokenizer's files of training, and check them with `builder model check DIR --image IMAGE`.
+    meaning: The server splits the same text into different tokens.
+    fix: Serve the tokenizer files used in training, and check them with `builder model check DIR --image IMAGE`.
   parity-tokenizer-adds-bos:
     meaning: The server's tokenizer adds a BOS token that the reference's does not, which doubles the template's own in /v1/completions.
-    fix: Serve the tokenizer.json and tokenizer_config.json of training, or send `add_special_tokens` as false.
+    fix: Serve the tokenizer.json and tokenizer_config.json used in training, or send `add_special_tokens` as false.
   parity-image-size:
-    meaning: The server scales or cuts a picture otherwise, so it becomes other image tokens.
-    fix: Set the limits of training (`min_pixels`, `max_pixels` or `size`) in preprocessor_config.json, or with vLLM's `--mm-processor-kwargs`.
+    meaning: The server scales or crops a picture differently, so it yields different image tokens.
+    fix: Set the limits used in training (`min_pixels`, `max_pixels` or `size`) in preprocessor_config.json, or with vLLM's `--mm-processor-kwargs`.
   parity-sampling:
     meaning: The server's sampling defaults are not those of the model's generation_config.json.
     fix: Start vLLM with `--generation-config auto` and no override. Before vLLM 0.8.0, send the values with each request.

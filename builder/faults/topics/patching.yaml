@@ -2,7 +2,7 @@ title: Patches and prebuilds
 not_in_logs: builder reports these while it patches or checks an image.
 faults:
   patch-missing:
-    meaning: A package has a fault that a known patch cures, and the patch is not applied.
+    meaning: A package has a fault that a known patch fixes, and the patch is not applied.
     fix: Add it to the recipe's `patches` and run `builder make`, or run `builder patch apply --target T` in place.
   patch-left-out:
     meaning: A patch's edits fit, but its probe passes without them, so it was not applied.
@@ -17,7 +17,7 @@ faults:
     meaning: A diff changes a source that is compiled when its package is built.
     fix: List the changed source under the recipe's `source_packages`, or import the rest with `--exclude`.
   patch-no-original:
-    meaning: No wheel or image at hand has the original of a file that was edited by hand.
+    meaning: No available wheel or image has the original of a file that was edited by hand.
     fix: Give `builder patch capture` the installed wheel with `--wheel FILE`.
   patch-probe-failed:
     meaning: A patch fits, but its probe still shows the fault, so nothing was changed.
@@ -29,7 +29,7 @@ faults:
     meaning: A patched file in the image was changed afterwards.
     fix: Remove the step that changes it, and run `builder make`.
   patched-file-changed:
-    meaning: A patched file was edited since, and going on would lose that edit.
+    meaning: A patched file was edited since, and continuing would lose that edit.
     fix: Undo the edit, or reinstall the package and run `builder patch apply --target T`.
   patch-not-writable:
     meaning: The environment's files cannot be written. Nothing was changed.
@@ -60,13 +60,13 @@ faults:
       - text: "out of resource: threads, Required"
   prebuild-failed:
     meaning: An extension did not compile.
-    fix: Mend what the compiler's lines show; `builder diagnose FILE` reads them.
+    fix: Fix the errors in the compiler's output; `builder diagnose FILE` reads them.
   prebuild-empty:
     meaning: Importing a module of `prebuild.modules` asked torch to compile nothing.
     fix: Name the module that calls `load` or `load_inline` on import, or patch out the condition that it waits for.
   prebuild-left-out:
     meaning: A module was not prebuilt, for the reason given.
-    fix: Nothing, if the server does not use that module.
+    fix: No action is needed if the server does not use that module.
   prebuilt-damaged:
     meaning: A prebuilt extension is missing, or changed after it was built.
     fix: Run `builder make --target T --no-cache`.

@@ -38,7 +38,7 @@ faults:
     meaning: The ONNX file's opset or IR version is outside what the vendor's toolchain documents.
     fix: Export it with an opset from 10 to 19, and an IR version up to 9.
   bpu-calibration-thin:
-    meaning: Few pictures calibrate the encoder, or some files were left out. Values beyond the measured ranges are clipped.
+    meaning: The encoder is calibrated on too few pictures, or some files were left out. Values beyond the measured ranges are clipped.
     fix: Give `builder model bpu` 20 to 100 JPEG, PNG or BMP pictures like those that the board will see.
   bpu-compile-failed:
     meaning: The vendor's hb_compile failed, or wrote no model.

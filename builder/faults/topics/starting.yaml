@@ -58,7 +58,7 @@ faults:
   python-version-mismatch:
     meaning: A package is written or compiled for another version of Python than the image's.
     fix: Use a base with a Python that the package supports, with `builder make --target T --base REF`, or pin a release of it for this Python in the recipe's `packages`.
-    check: "`python3 -V` in the image, beside the package's Requires-Python."
+    check: "`python3 -V` in the image, compared with the package's Requires-Python."
     signs:
       - text: ["requires a different Python:", "does not satisfy Python{>|<|=}", "Python version mismatch: module was compiled for"]
         certain: true

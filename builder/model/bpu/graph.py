@@ -43,7 +43,7 @@ class Encoder:
         if given is None:
             side = math.isqrt(self.tokens)
             if side * side != self.tokens:
-                message = f"the encoder's {self.tokens} image tokens make no square picture"
+                message = f"the encoder's {self.tokens} image tokens do not form a square picture"
                 raise InputError(message, remedy, where=str(self.path))
             return f"{side * TOKEN_SIDE}x{side * TOKEN_SIDE}"
         found = re.fullmatch(r"([0-9]{1,6})[xX×]([0-9]{1,6})", given)  # noqa: RUF001
@@ -105,7 +105,7 @@ def _parsed(path: Path) -> Any:
     except DecodeError:
         model = None
     if model is None or not (model.graph.node and model.opset_import):
-        raise InputError("is not a whole ONNX model", remedy, where=str(path))
+        raise InputError("is not a complete ONNX model", remedy, where=str(path))
     return model
 
 
@@ -134,7 +134,7 @@ def _require_weights(path: Path, graph: Any) -> None:
             is_whole = False
         if not is_whole:
             raise InputError(
-                f"its weights in {entries['location']} are missing, cut short or in another folder",
+                f"its weights in {entries['location']} are missing, truncated or in another folder",
                 "Copy the files that the export wrote into the encoder's folder, whole.",
                 where=str(path),
             )

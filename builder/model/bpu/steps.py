@@ -129,7 +129,7 @@ def _container_flags(encoder: Path, folder: Path) -> list[str]:
 
 
 def _engine_with(toolchain: str, options: BpuOptions) -> tuple[Engine | None, str]:
-    """The engine if it has the image, or else why not. Pulling it would need a login."""
+    """The engine if it has the image, or else why not. Pulling it would need credentials."""
     if options.print_only:
         return None, "--print"
     try:

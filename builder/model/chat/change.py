@@ -70,7 +70,7 @@ class Change:
         except (DeclinedError, TemplateError) as error:
             names = " and ".join(copy.where for copy in self.templates.in_use)
             raise CheckFailedError(
-                f"{names} differ, and no single template stands for both: {error}",
+                f"{names} differ, and no single template can replace both: {error}",
                 "Use `builder model template --in-place`, or give it the file that you want.",
                 fault="chat-templates-differ",
             ) from None

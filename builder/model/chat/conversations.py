@@ -34,7 +34,7 @@ DOCUMENTS = [{"title": "Wuhan", "text": "The Han joins the Yangtze here."}]
 
 
 @dataclass(frozen=True)
-class Case:
+class RenderCase:
     name: str
     context: Mapping[str, Any]
 
@@ -104,10 +104,10 @@ def context(messages: Sequence[Message], inputs: Inputs, **variables: Any) -> di
     }
 
 
-def cases(inputs: Inputs) -> list[Case]:
+def cases(inputs: Inputs) -> list[RenderCase]:
     """Each conversation as text and as parts, with and without the generation prompt."""
     return [
-        Case(
+        RenderCase(
             name,
             context(shaped, inputs, add_generation_prompt=prompt)
             | ({"tools": TOOLS} if name == "tools" else {}),

@@ -72,7 +72,7 @@ class Example(Section):
     like: tuple[Turns, ...] = Field(min_length=1)
     """Once fixed, it must render as one of these did before."""
     shows: tuple[str, ...] = Field(min_length=1)
-    """Text that a sound prompt holds."""
+    """Text that a correct prompt holds."""
     never: tuple[str, ...] = ()
     """Text that only a garbled prompt holds."""
 

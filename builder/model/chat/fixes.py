@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from builder.model.chat import proof
-from builder.model.chat.conversations import Case, Inputs, cases, context, in_parts
+from builder.model.chat.conversations import Inputs, RenderCase, cases, context, in_parts
 from builder.model.chat.fix_schema import Example, Fix, messages_of
 from builder.model.chat.proof import DeclinedError
 from builder.model.chat.rendering import Rendering, TemplateError, render
@@ -20,10 +20,10 @@ _PRINTED_PARTS = "{'type': 'text'"
 
 
 @dataclass(frozen=True)
-class Expectation:
+class PromptExpectation:
     """What the fixed template must give for one conversation."""
 
-    case: Case
+    case: RenderCase
     before: Rendering
     accepted: Sequence[Rendering]
 
@@ -34,7 +34,7 @@ class Expectation:
 
 def expectations(
     fix: Fix, template: str, inputs: Inputs, switches: Sequence[Switch]
-) -> list[Expectation]:
+) -> list[PromptExpectation]:
     """Raises DeclinedError if the template has no way to show what the probe asks for."""
     probe = fix.description.probe
     settings = [{}, *(s.setting(state) for s in switches[:1] for state in (True, False))]
@@ -49,7 +49,7 @@ def expectations(
         after = before
         if probe.prompt and before.text:
             after = Rendering(re.sub(probe.prompt.regex, probe.prompt.replacement, before.text))
-        expected.append(Expectation(case, before, [after]))
+        expected.append(PromptExpectation(case, before, [after]))
     return [*_from_examples(probe.examples, template, inputs), *expected]
 
 
@@ -82,7 +82,9 @@ def apply(fix: Fix, template: str, inputs: Inputs, switches: Sequence[Switch]) -
     raise DeclinedError(reasons[0] if reasons else "its edit matches nothing in the template")
 
 
-def _from_examples(examples: Sequence[Example], template: str, inputs: Inputs) -> list[Expectation]:
+def _from_examples(
+    examples: Sequence[Example], template: str, inputs: Inputs
+) -> list[PromptExpectation]:
     expected = []
     for example in examples:
         conversations = [messages_of(turns) for turns in (example.given, *example.like)]
@@ -92,7 +94,7 @@ def _from_examples(examples: Sequence[Example], template: str, inputs: Inputs) -
             before, *alike = render(template, contexts)
             sound = [each for each in alike if _is_sound(each, example)]
             if accepted := [before] if _is_sound(before, example) else sound:
-                expected.append(Expectation(Case(name, contexts[0]), before, accepted))
+                expected.append(PromptExpectation(RenderCase(name, contexts[0]), before, accepted))
     if examples and not expected:
         raise DeclinedError("the template cannot show such a message in any form")
     return expected
@@ -114,7 +116,7 @@ def _candidates(fix: Fix, template: str) -> Iterator[str]:
                 yield template[: found.start()] + middle + template[found.end() :]
 
 
-def _prove(candidate: str, expected: Sequence[Expectation]) -> int:
+def _prove(candidate: str, expected: Sequence[PromptExpectation]) -> int:
     tried = [each.case for each in expected]
     actual = proof.render_cases(candidate, tried, {})
     nearest = [

@@ -100,7 +100,7 @@ def _inside(folder: Path, name: str) -> Path:
     path = folder / name
     if path.name == ".." or path.parent.resolve() not in (folder, folder / NAMED):
         remedy = "Replace the link to its folder with a copy, or use `--out`."
-        raise InputError("lies outside the model's folder", remedy, where=str(path))
+        raise InputError("is outside the model's folder", remedy, where=str(path))
     return path
 
 

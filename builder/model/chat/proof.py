@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from builder.model.chat.conversations import QUESTION, Case, Inputs, context, in_parts
+from builder.model.chat.conversations import QUESTION, Inputs, RenderCase, context, in_parts
 from builder.model.chat.rendering import Rendering, TemplateError, interface, render
 
 BOM = "\ufeff"
@@ -45,13 +45,13 @@ def plain_question(template: str, inputs: Inputs) -> dict[str, Any]:
 
 
 def render_cases(
-    template: str, cases: Sequence[Case], values: Mapping[str, Any]
+    template: str, cases: Sequence[RenderCase], values: Mapping[str, Any]
 ) -> list[Rendering]:
     return render(template, [{**case.context, **values} for case in cases])
 
 
 def require_equal(
-    cases: Sequence[Case], expected: Sequence[Rendering], actual: Sequence[Rendering]
+    cases: Sequence[RenderCase], expected: Sequence[Rendering], actual: Sequence[Rendering]
 ) -> int:
     """Returns how many prompts were compared. A refusal must stay a refusal."""
     for case, old, new in zip(cases, expected, actual, strict=True):

@@ -50,7 +50,7 @@ def check_config(folder: Folder) -> Check:
         findings.append(_invalid("config.json", DOWNLOAD_AGAIN, message))
     settings = {"preprocessor_config.json", "processor_config.json"} & folder.files.keys()
     if "vision_config" in keys and not config.has_own_code and not settings:
-        message = "is missing, and a model that sees pictures needs it"
+        message = "is missing, and a vision model needs it"
         fix = "Copy it from the base model; a training run often leaves it out."
         findings.append(_missing("preprocessor_config.json", fix, message))
     findings += _own_code(folder)

@@ -74,7 +74,7 @@ def _needs_none(templates: Templates, stack: Stack | None) -> str | None:
     if "tekken.json" in folder.files:
         return "Mistral's tokenizer builds the prompt"
     if brings_template(stack, folder.config):
-        return "vLLM brings one for this model type"
+        return "vLLM ships one for this model type"
     if not folder.config.values:
         return "the model is not known"
     return None if _can_chat(folder) else "the model does not chat"
@@ -123,7 +123,7 @@ def _disagreements(templates: Templates, copies: Sequence[Copy]) -> Iterator[Fin
             users = (
                 "vLLM uses this one for requests with tools, and the other for the rest"
                 if other in templates.in_use
-                else "Some readers use this one, such as transformers before 4.47"
+                else "Some libraries use this one, such as transformers before 4.47"
             )
             message = f"differs from {copies[0].where}: {error}. {users}"
             fix = "Make the copies equal, or serve with `--chat-template FILE`."

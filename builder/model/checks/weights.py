@@ -17,7 +17,7 @@ _ZERO_TAIL_BYTES = 64 << 10
 _SAMPLE_BYTES = 4096
 _LAYER = re.compile(r"(?:^|\.)(?:layers?|blocks?|h)\.(\d{1,4})\.")
 _OTHER_TOWER = re.compile("vision|visual|audio")
-_RESUME = "Resume the download. vLLM starts a quantised model without it, and answers garbage."
+_RESUME = "Resume the download. vLLM starts a quantised model without it, and gives wrong answers."
 
 
 def check_weights(folder: Folder) -> tuple[Check, list[str]]:
@@ -89,7 +89,7 @@ def _zeroed_tail(path: Path, name: str, data_start: int | None) -> list[Finding]
         stream.seek(-_ZERO_TAIL_BYTES, os.SEEK_END)
         if not has_data or any(stream.read()):
             return []
-    message = f"ends in {_ZERO_TAIL_BYTES >> 10} KiB of zeros, as a cut download of full size does"
+    message = f"ends in {_ZERO_TAIL_BYTES >> 10} KiB of zeros, like an interrupted download"
     fix = "Only a checksum can tell: run `builder model check` with `--sums` or `--hub-sums`."
     return [Finding("zeroed-weights", "warning", name, message, fix)]
 

@@ -11,9 +11,9 @@ from builder.faults.catalogue import finding
 from builder.faults.report import Check, Finding, Report
 from builder.model.parity import numerics
 from builder.model.parity.prompt_stages import check_plain_text, explain
-from builder.model.parity.reference import Case, Reference
+from builder.model.parity.reference import RecordedCase, Reference
 from builder.model.parity.sampling import check_sampling
-from builder.model.parity.server import RefusedError, Scores, Server
+from builder.model.parity.server import RefusedError, Scores, ServerClient
 
 _STAGE_OF = {
     "parity-request-refused": "requests",
@@ -27,14 +27,14 @@ _STAGE_OF = {
 
 @dataclass
 class _Trial:
-    case: Case
+    case: RecordedCase
     findings: list[Finding] = field(default_factory=list)
     served_ids: list[int] | None = None
     scores: Scores | None = None
     """On the reference's own tokens, if the server could be made to read them."""
 
     @property
-    def difference(self) -> numerics.Difference | None:
+    def difference(self) -> numerics.LogprobDifference | None:
         if self.scores is None:
             return None
         return numerics.difference(self.case, self.case.logprobs, self.scores)
@@ -50,7 +50,7 @@ class _Trial:
 
 def compare(
     reference: Reference,
-    server: Server,
+    server: ServerClient,
     step: Callable[[str], None],
     *,
     dtype: str | None = None,
@@ -81,7 +81,7 @@ def compare(
     return Report(tuple(map(_folded, checks)), fields=fields)
 
 
-def _try(reference: Reference, case: Case, server: Server) -> _Trial:
+def _try(reference: Reference, case: RecordedCase, server: ServerClient) -> _Trial:
     tokens = max(len(case.answer_ids), 1)
     try:
         scores = server.chat_scores(case.request, tokens)
@@ -96,7 +96,9 @@ def _try(reference: Reference, case: Case, server: Server) -> _Trial:
     return trial
 
 
-def _prompt_checks(reference: Reference, trials: Sequence[_Trial], server: Server) -> list[Check]:
+def _prompt_checks(
+    reference: Reference, trials: Sequence[_Trial], server: ServerClient
+) -> list[Check]:
     findings = [found for trial in trials for found in trial.findings]
     try:
         findings += check_plain_text(reference, server)

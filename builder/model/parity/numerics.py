@@ -8,7 +8,7 @@ from statistics import fmean
 
 from builder.faults.catalogue import finding
 from builder.faults.report import Finding
-from builder.model.parity.reference import Case, Logprobs, Reference
+from builder.model.parity.reference import Logprobs, RecordedCase, Reference
 from builder.model.parity.server import Scores
 
 
@@ -30,7 +30,7 @@ _POSITIONS = {"1d": "1-D", "mrope": "M-RoPE"}
 
 
 @dataclass(frozen=True)
-class Difference:
+class LogprobDifference:
     tokens: int
     largest: float
     mean: float
@@ -38,15 +38,15 @@ class Difference:
     """The index of the token that differs most, counting on from the prompt into the answer."""
 
 
-def difference(case: Case, expected: Logprobs, scores: Scores) -> Difference | None:
+def difference(case: RecordedCase, expected: Logprobs, scores: Scores) -> LogprobDifference | None:
     gaps = dict(_gaps(case, expected, scores))
     if not gaps:
         return None
     at = max(gaps, key=gaps.__getitem__)
-    return Difference(len(gaps), gaps[at], fmean(gaps.values()), at)
+    return LogprobDifference(len(gaps), gaps[at], fmean(gaps.values()), at)
 
 
-def _gaps(case: Case, expected: Logprobs, scores: Scores) -> Iterator[tuple[int, float]]:
+def _gaps(case: RecordedCase, expected: Logprobs, scores: Scores) -> Iterator[tuple[int, float]]:
     for at, (ours, theirs) in enumerate(zip(expected, scores.prompt_logprobs, strict=False)):
         if ours is not None and theirs is not None:
             yield at, abs(ours - theirs)
@@ -77,7 +77,9 @@ def tolerance_for(*dtypes: str) -> Tolerance:
     return [each for each in TOLERANCES if each.name in dtypes][-1]
 
 
-def judge(reference: Reference, case: Case, scores: Scores, limit: Tolerance) -> Iterator[Finding]:
+def judge(
+    reference: Reference, case: RecordedCase, scores: Scores, limit: Tolerance
+) -> Iterator[Finding]:
     own = difference(case, case.logprobs, scores)
     if own is None:
         return

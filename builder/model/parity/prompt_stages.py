@@ -7,13 +7,15 @@ from collections.abc import Iterator, Sequence
 from builder.faults.catalogue import finding
 from builder.faults.report import Finding
 from builder.model.chat.proof import shared_length
-from builder.model.parity.reference import Case, Reference
-from builder.model.parity.server import RefusedError, Server
+from builder.model.parity.reference import RecordedCase, Reference
+from builder.model.parity.server import RefusedError, ServerClient
 
 _BEFORE, _AFTER = 24, 72
 
 
-def explain(reference: Reference, case: Case, ids: list[int], server: Server) -> list[Finding]:
+def explain(
+    reference: Reference, case: RecordedCase, ids: list[int], server: ServerClient
+) -> list[Finding]:
     """`ids` is the prompt that the server made. There is a finding unless it is the reference's."""
     if ids == case.prompt_ids:
         return []
@@ -25,11 +27,11 @@ def explain(reference: Reference, case: Case, ids: list[int], server: Server) ->
             f"the server answers /tokenize or /detokenize with {error}"
         )
         return [finding("parity-template", case.name, message)]
-    message = f"the same text becomes other tokens: {_token_difference(case.prompt_ids, ids)}"
+    message = f"the same text yields different tokens: {_token_difference(case.prompt_ids, ids)}"
     return found or [finding("parity-tokenizer", case.name, message)]
 
 
-def check_plain_text(reference: Reference, server: Server) -> list[Finding]:
+def check_plain_text(reference: Reference, server: ServerClient) -> list[Finding]:
     """Chat requests get no special tokens from the tokenizer; those to /v1/completions do."""
     expected, bos = reference.tokenizer.probe_ids, reference.tokenizer.bos_id
     ids = server.tokenize(reference.tokenizer.probe, special=True)
@@ -41,14 +43,18 @@ def check_plain_text(reference: Reference, server: Server) -> list[Finding]:
             message += ", so a formatted prompt that is sent to /v1/completions starts with two"
             return [finding("parity-tokenizer-adds-bos", "plain text", message)]
     else:
-        message = f"the same text becomes other tokens: {_token_difference(expected, ids)}"
+        message = f"the same text yields different tokens: {_token_difference(expected, ids)}"
     return [finding("parity-tokenizer", "plain text", message)]
 
 
-def _causes(reference: Reference, case: Case, ids: list[int], server: Server) -> Iterator[Finding]:
+def _causes(
+    reference: Reference, case: RecordedCase, ids: list[int], server: ServerClient
+) -> Iterator[Finding]:
     own_ids = server.tokenize(case.text)
     if own_ids != case.text_ids:
-        message = f"the same text becomes other tokens: {_token_difference(case.text_ids, own_ids)}"
+        message = (
+            f"the same text yields different tokens: {_token_difference(case.text_ids, own_ids)}"
+        )
         yield finding("parity-tokenizer", case.name, message)
 
     # Both texts pass through the server's tokenizer, so that its habits cancel out.
@@ -95,14 +101,18 @@ def _around_pictures(pieces: Sequence[str], served: str) -> str:
     return f"the reference has {pieces[-1][shown]!r} where the server has {served[shown]!r}"
 
 
-def _beside_pictures(case: Case, ids: list[int], image_id: int | None, server: Server) -> Finding:
+def _beside_pictures(
+    case: RecordedCase, ids: list[int], image_id: int | None, server: ServerClient
+) -> Finding:
     """The text is all there, and so are the image tokens. What differs touches a picture."""
     at = shared_length(case.prompt_ids, ids)
     window = slice(max(at - 2, 0), at + 8)
     ours, theirs = (server.detokenize(each[window]) for each in (case.prompt_ids, ids))
     message = f"at token {at:,} the reference has {ours!r} where the server has {theirs!r}"
     if image_id in ids[:at] and image_id in ids[at:] and len(case.pictures) == 1:
-        return finding("parity-image-size", case.name, f"the picture is cut otherwise: {message}")
+        return finding(
+            "parity-image-size", case.name, f"the picture is cropped differently: {message}"
+        )
     return finding("parity-template", case.name, f"beside a picture, {message}")
 
 

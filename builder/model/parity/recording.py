@@ -109,7 +109,7 @@ def _run(python: str, request: dict[str, Any], step: Callable[[str], None]) -> d
         command = [python, recorder.__file__, str(asked), str(answered)]
         status = process.stream(command, on_line, env=_ENVIRONMENT)
         if not answered.exists():
-            killed = "The system may have ended it for want of memory. " + _LESS_MEMORY
+            killed = "The system may have ended it for lack of memory. " + _LESS_MEMORY
             raise MissingError(
                 f"{python} ended with status {status} and no result: {' '.join(tail)[-500:]}",
                 killed if status == -9 else "Give `--python` a Python of 3.9 or later, with torch.",

@@ -49,7 +49,7 @@ class Prompt(_Part):
         return [part["image_url"]["url"] for part in parts if part["type"] == "image_url"]
 
 
-class Case(Prompt):
+class RecordedCase(Prompt):
     text: str
     """The template's output, with one placeholder for each picture."""
     text_ids: list[int]
@@ -63,7 +63,7 @@ class Case(Prompt):
     """The same under the kind of positions that the reference did not use."""
 
     @model_validator(mode="after")
-    def _whole(self) -> Case:
+    def _whole(self) -> RecordedCase:
         count = len(self.prompt_ids) + len(self.answer_ids)
         if {len(self.logprobs), len(self.other_positions_logprobs or self.logprobs)} != {count}:
             raise ValueError(f"there must be a logprob for each of the {count} tokens")
@@ -109,7 +109,7 @@ class Reference(_Part):
     greedy: bool
     sampling: Sampling
     stop_ids: list[int]
-    cases: Annotated[list[Case], Field(min_length=1, max_length=MAX_CASES)]
+    cases: Annotated[list[RecordedCase], Field(min_length=1, max_length=MAX_CASES)]
 
 
 def read_reference(path: Path) -> Reference:
@@ -117,7 +117,7 @@ def read_reference(path: Path) -> Reference:
     try:
         document = json.loads(files.read_text(path, limit=MAX_BYTES))
     except (ValueError, RecursionError) as error:
-        raise InputError(f"is not whole JSON: {error}", remedy, where=str(path)) from None
+        raise InputError(f"is not valid JSON: {error}", remedy, where=str(path)) from None
     if not isinstance(document, dict) or document.get("kind") != KIND:
         raise InputError("is not a parity reference", remedy, where=str(path))
     refuse_newer(document.get("schema"), str(path), FORMAT)

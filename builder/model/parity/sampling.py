@@ -12,7 +12,7 @@ from typing import Any
 from builder.faults.catalogue import finding
 from builder.faults.report import Check, Finding
 from builder.model.parity.reference import Reference
-from builder.model.parity.server import RefusedError, Sample, Server
+from builder.model.parity.server import RefusedError, Sample, ServerClient
 
 STAGE = "sampling defaults"
 
@@ -27,7 +27,7 @@ class _UnsteadyError(Exception):
     """One request got two different answers."""
 
 
-def check_sampling(reference: Reference, server: Server) -> Check:
+def check_sampling(reference: Reference, server: ServerClient) -> Check:
     findings = list(_stop_tokens(reference, server))
     values = reference.sampling.model_dump()
     try:
@@ -42,7 +42,7 @@ def check_sampling(reference: Reference, server: Server) -> Check:
 
 
 class _Sampler:
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: ServerClient) -> None:
         self._server = server
         self._seen: dict[str, Sample] = {}
 
@@ -89,7 +89,7 @@ def _defaults(values: dict[str, Any], greedy: bool, sampler: _Sampler) -> Iterat
     yield finding("parity-sampling", _FILE, f"the server does not default to {named}")
 
 
-def _stop_tokens(reference: Reference, server: Server) -> Iterator[Finding]:
+def _stop_tokens(reference: Reference, server: ServerClient) -> Iterator[Finding]:
     for token in reference.stop_ids:
         try:
             forced = server.sample(_QUESTION, temperature=0, max_tokens=2, logit_bias={token: 100})

@@ -53,7 +53,7 @@ class Sample:
     stopped: bool
 
 
-class Server:
+class ServerClient:
     def __init__(
         self, url: str, name: str | None, extra_body: Mapping[str, Any], timeout: float
     ) -> None:
@@ -144,7 +144,7 @@ class Server:
         try:
             yield json.loads(content)
         except (ValueError, LookupError, TypeError, AttributeError, StopIteration, RecursionError):
-            raise self._unfit(f"the reply to {path} is not as vLLM gives it") from None
+            raise self._unfit(f"the reply to {path} is not in vLLM's format") from None
 
     def _send(self, path: str, body: Mapping[str, Any] | None) -> tuple[int, bytes]:
         try:
@@ -210,7 +210,7 @@ def _root_of(url: str) -> tuple[str, str]:
         is_good = False
     if not is_good or not parts.hostname:
         remedy = "Write it as http://HOST:PORT."
-        raise InputError(f"{mask(address)!r} is no server's address", remedy, where="--url")
+        raise InputError(f"{mask(address)!r} is not a server's address", remedy, where="--url")
     path = re.sub(r"/v1(/(chat/)?completions|/models)?$", "", parts.path.rstrip("/"))
     return f"{parts.scheme}://{parts.netloc}{path}", parts.hostname
 

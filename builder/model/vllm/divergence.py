@@ -10,7 +10,7 @@ from builder.model.config import values_of
 from builder.model.folder import Folder
 from builder.model.stack import Stack
 from builder.model.vllm.native_names import find_native_names
-from builder.model.vllm.releases import Package
+from builder.model.vllm.releases import PackageRelease
 
 _MROPE_TYPES = ("qwen2_vl", "qwen2_5_vl", "qwen2_5_omni", "qwen3_vl", "qwen3_vl_moe")
 _SAMPLING = ("temperature", "top_p", "top_k", "min_p", "repetition_penalty")
@@ -22,9 +22,12 @@ _COMPARE = "Compare with `builder model record` and `builder model parity`."
 
 
 def _if_before(
-    package: Package | None, version: str, if_affected: Severity, if_unknown: Severity = "info"
+    package: PackageRelease | None,
+    version: str,
+    if_affected: Severity,
+    if_unknown: Severity = "info",
 ) -> Severity | None:
-    """How grave a fault is that only the releases before `version` have."""
+    """How severe a fault is that only the releases before `version` have."""
     if package and package.is_since(version):
         return None
     return if_affected if package and package.is_before(version) else if_unknown
@@ -61,7 +64,7 @@ def _positions(folder: Folder) -> Iterator[Finding]:
         yield Finding("mrope-trained-as-1d", "warning", "config.json", message, fix)
 
 
-def _adapter(folder: Folder, vllm: Package | None) -> Iterator[Finding]:
+def _adapter(folder: Folder, vllm: PackageRelease | None) -> Iterator[Finding]:
     name = "adapter_config.json"
     if name not in folder.files:
         return
@@ -87,7 +90,7 @@ def _adapter(folder: Folder, vllm: Package | None) -> Iterator[Finding]:
         yield Finding("vision-lora-ignored", "warning", where, message, merge)
 
 
-def _sampling(folder: Folder, vllm: Package | None) -> Iterator[Finding]:
+def _sampling(folder: Folder, vllm: PackageRelease | None) -> Iterator[Finding]:
     name = "generation_config.json"
     keys = [key for key in _SAMPLING if key in folder.json(name)]
     if keys and (severity := _if_before(vllm, "0.8.0", "warning")):
@@ -96,7 +99,7 @@ def _sampling(folder: Folder, vllm: Package | None) -> Iterator[Finding]:
         yield Finding("generation-config-ignored", severity, name, message, fix)
 
 
-def _renamed(tensors: Sequence[str], vllm: Package | None) -> Iterator[Finding]:
+def _renamed(tensors: Sequence[str], vllm: PackageRelease | None) -> Iterator[Finding]:
     first = next((name for name in tensors if name.startswith("model.language_model.")), None)
     if first and (severity := _if_before(vllm, "0.9.1", "error")):
         message = "has the newer form of name, which vLLM before 0.9.1 does not map to its layers"
@@ -104,7 +107,7 @@ def _renamed(tensors: Sequence[str], vllm: Package | None) -> Iterator[Finding]:
         yield Finding("weights-renamed", severity, first, message, fix)
 
 
-def _tokenizer(folder: Folder, transformers: Package | None) -> Iterator[Finding]:
+def _tokenizer(folder: Folder, transformers: PackageRelease | None) -> Iterator[Finding]:
     name = "tokenizer_config.json"
     settings = folder.json(name)
     if isinstance(settings.get("extra_special_tokens"), list):
@@ -139,9 +142,9 @@ def _pixels(folder: Folder) -> Iterator[Finding]:
             if served and _number(value) not in (None, served):
                 message = (
                     f"has {limit} {served:,}, and {source} has {_number(value):,}: a picture may "
-                    "become another number of tokens than in training"
+                    "become a different number of tokens than in training"
                 )
-                fix = f"Set the value of training here, or in `--mm-processor-kwargs`. {_COMPARE}"
+                fix = f"Set training's value here, or in `--mm-processor-kwargs`. {_COMPARE}"
                 yield Finding("image-limits-differ", "warning", name, message, fix)
                 break
 

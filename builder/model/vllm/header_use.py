@@ -15,7 +15,7 @@ from builder.model.checks.weights import check_weights
 from builder.model.config import values_of
 from builder.model.folder import Folder
 from builder.model.layout import locate
-from builder.model.vllm.releases import Package
+from builder.model.vllm.releases import PackageRelease
 
 
 def why_headers_matter(path: Path, vllm_version: str | None = None) -> str | None:
@@ -23,13 +23,13 @@ def why_headers_matter(path: Path, vllm_version: str | None = None) -> str | Non
 
     With no version, the rules of every release apply.
     """
-    return _find_reason(Folder(locate(path)), Package(vllm_version or ""))
+    return _find_reason(Folder(locate(path)), PackageRelease(vllm_version or ""))
 
 
 def require_headers(path: Path, vllm_version: str | None = None) -> None:
     """Refuse a model whose headers vLLM would read, unless it has all of them."""
     folder = Folder(locate(path))
-    reason = _find_reason(folder, Package(vllm_version or ""))
+    reason = _find_reason(folder, PackageRelease(vllm_version or ""))
     if reason is None:
         return
     if not folder.weights:
@@ -44,7 +44,7 @@ def require_headers(path: Path, vllm_version: str | None = None) -> None:
     refuse_errors(check.findings, folder.location.folder)
 
 
-def _find_reason(folder: Folder, vllm: Package) -> str | None:
+def _find_reason(folder: Folder, vllm: PackageRelease) -> str | None:
     if folder.weight_suffix != ".safetensors":
         return None
     config, settings = folder.config.values, folder.quantization

@@ -8,7 +8,7 @@ from fnmatch import filter as matching
 
 from builder.faults.report import Finding, Severity
 from builder.model.folder import Folder
-from builder.model.vllm.releases import Package
+from builder.model.vllm.releases import PackageRelease
 
 _NATIVE_NAME = re.compile(r"layers\.\d+\.attention\.w[qkvo]\.")
 # vLLM's classes for these architectures translate the names, whichever config they were given.
@@ -21,7 +21,7 @@ _FIX = (
 
 
 def find_native_names(
-    folder: Folder, tensors: Sequence[str], vllm: Package | None
+    folder: Folder, tensors: Sequence[str], vllm: PackageRelease | None
 ) -> Iterator[Finding]:
     """Report Mistral's tensor names if vLLM would pair them with config.json."""
     if not folder.config.architectures:
@@ -47,7 +47,7 @@ def find_native_names(
     yield Finding("mistral-formats-mixed", severity, "config.json", message + outcome, _FIX)
 
 
-def _translates_names(architecture: str, vllm: Package | None) -> bool:
+def _translates_names(architecture: str, vllm: PackageRelease | None) -> bool:
     if architecture == "LlamaForCausalLM":
         # It served Mistral's models too, until they got a class of their own.
         return bool(vllm and vllm.is_before("0.17"))

@@ -18,7 +18,7 @@ Facts = Mapping[str, frozenset[str]]
 
 
 @dataclass(frozen=True)
-class Package:
+class PackageRelease:
     """A release of vLLM or transformers. The topics are those of agent/vllm_stack.py."""
 
     version: str
@@ -52,18 +52,18 @@ def _release(version: str) -> Version | None:
     return release if release >= Version("0.2") else None
 
 
-def published(package: str, version: str) -> Package:
+def published(package: str, version: str) -> PackageRelease:
     """A release that we have not read has what both of its neighbours have."""
     release, known = _release(version), _known_releases(package)
     if release is None:
-        return Package(version)
+        return PackageRelease(version)
     older = next((facts for v, facts in reversed(known) if v <= release), None)
     newer = next((facts for v, facts in known if v >= release), None)
     if older is None or newer is None:
-        return Package(version, older or {}, newer or {})
+        return PackageRelease(version, older or {}, newer or {})
     shared = older.keys() & newer.keys()
     sure = {topic: older[topic] & newer[topic] for topic in shared}
-    return Package(version, sure, {topic: older[topic] | newer[topic] for topic in shared})
+    return PackageRelease(version, sure, {topic: older[topic] | newer[topic] for topic in shared})
 
 
 @cache
@@ -80,12 +80,12 @@ def _known_releases(package: str) -> list[tuple[Version, Facts]]:
     return releases
 
 
-def installed(answer: Mapping[str, Any], package: str) -> Package | None:
+def installed(answer: Mapping[str, Any], package: str) -> PackageRelease | None:
     """From the agent's answer."""
     if package not in answer:
         return None
     facts = {topic: frozenset(names) for topic, names in answer[package]["facts"].items()}
-    return Package(answer[package]["version"], facts, facts, is_exact=True)
+    return PackageRelease(answer[package]["version"], facts, facts, is_exact=True)
 
 
 def versions_in_name(image: str) -> dict[str, str]:

@@ -9,7 +9,7 @@ from builder.model.chat.copies import JSON_FILES, Copy
 from builder.model.config import ModelConfig, values_of
 from builder.model.folder import Folder
 from builder.model.stack import Stack
-from builder.model.vllm.releases import Package
+from builder.model.vllm.releases import PackageRelease
 
 _NEWER = "Serve it from a target or image with a newer vLLM."
 # With one of these, vLLM runs a model that it lacks through transformers' own code.
@@ -57,7 +57,7 @@ def _certainty(stack: Stack) -> Severity:
     return "warning" if stack.plugins else "error"
 
 
-def _architecture(config: ModelConfig, stack: Stack, vllm: Package) -> Check:
+def _architecture(config: ModelConfig, stack: Stack, vllm: PackageRelease) -> Check:
     names = config.architectures
     # vLLM derives classifiers and embedding models from the model that generates.
     derived = [f"{name.rpartition('For')[0]}ForCausalLM" for name in names if "ForSeq" in name]
@@ -80,7 +80,7 @@ def _architecture(config: ModelConfig, stack: Stack, vllm: Package) -> Check:
 
 
 def _transformers(
-    config: ModelConfig, copies: Sequence[Copy], stack: Stack, vllm: Package
+    config: ModelConfig, copies: Sequence[Copy], stack: Stack, vllm: PackageRelease
 ) -> Check:
     transformers = stack.transformers
     if transformers is None:
@@ -108,7 +108,7 @@ def _transformers(
     return Check("transformers", reason, tuple(findings), skipped=not is_known)
 
 
-def _quantization(folder: Folder, stack: Stack, vllm: Package) -> Check:
+def _quantization(folder: Folder, stack: Stack, vllm: PackageRelease) -> Check:
     settings = folder.quantization
     if not settings:
         return Check("quantisation", "none")
@@ -126,7 +126,7 @@ def _quantization(folder: Folder, stack: Stack, vllm: Package) -> Check:
     return Check("quantisation", reason, findings)
 
 
-def _method(settings: dict[str, object], vllm: Package) -> str:
+def _method(settings: dict[str, object], vllm: PackageRelease) -> str:
     """The name under which this vLLM loads such weights."""
     default = "modelopt" if "quant_algo" in settings else "bitsandbytes"
     method = str(settings.get("quant_method", default)).lower()
@@ -138,7 +138,7 @@ def _method(settings: dict[str, object], vllm: Package) -> str:
 
 
 def _method_faults(
-    method: str, settings: dict[str, object], stack: Stack, vllm: Package
+    method: str, settings: dict[str, object], stack: Stack, vllm: PackageRelease
 ) -> Iterator[Finding]:
     def finding(severity: Severity, message: str) -> Finding:
         fix = "Serve the model's BF16 weights, or a quantisation that this stack and card have."
@@ -189,7 +189,7 @@ def _formats_without_units(method: str, settings: dict[str, object], stack: Stac
     return [name for name in _float_formats(method, settings) if card < _NATIVE_SINCE[name]]
 
 
-def _loads_through_marlin(method: str, card: int, vllm: Package) -> bool:
+def _loads_through_marlin(method: str, card: int, vllm: PackageRelease) -> bool:
     return method in _MARLIN_METHODS and card >= _MARLIN_CARD and vllm.is_since(_MARLIN_READ_FROM)
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from builder.agent.patching.changes import File
+from builder.agent.patching.changes import FileContent
 from builder.agent.patching.diff_text import file_diff
 from builder.agent.patching.drift import DriftError
 from builder.agent.patching.edits import edited
@@ -84,7 +84,7 @@ def test_an_edit_fits_exactly_or_not_at_all(before, change, reason):
 @seeded
 @given(texts, texts)
 def test_the_diff_that_a_dry_run_shows_is_a_patch_that_gives_the_same_file(before, after):
-    shown = file_diff("f.txt", File(before.encode()), File(after.encode()))
+    shown = file_diff("f.txt", FileContent(before.encode()), FileContent(after.encode()))
     assert bool(shown) == (before != after)
     if shown:
         assert edited(before.encode(), diff_edit(shown)) == after.encode()

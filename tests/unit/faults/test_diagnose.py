@@ -7,7 +7,7 @@ import pytest
 
 from builder.errors import InputError, StepFailedError
 from builder.faults.bpu_sizes import explain_sizes
-from builder.faults.cases import Case
+from builder.faults.cases import AdviceCase
 from builder.faults.catalogue import catalogue
 from builder.faults.diagnosis import diagnose, text_causes
 from builder.faults.failed_step import findings_of
@@ -141,7 +141,7 @@ def test_a_command_behind_the_entry_point_is_not_blamed_on_its_flags(command):
 
 
 def test_a_name_that_a_shell_would_act_on_is_not_filled_in():
-    case = Case(r"named (?P<module>.*)", fix="import $module")
+    case = AdviceCase(r"named (?P<module>.*)", fix="import $module")
     assert case.names_in("named timm") == {"module": "timm"}
     assert case.names_in("named a'; reboot") is None
 

@@ -82,7 +82,7 @@ def test_a_cut_at_any_byte_is_found(real, tmp_path, kind):
     read(kind, tmp_path, whole)
     for length in reversed(range(len(whole))):
         os.truncate(tmp_path / "trial", length)
-        with pytest.raises(DamageError, match="cut short"):
+        with pytest.raises(DamageError, match="truncated"):
             READERS[kind](tmp_path / "trial")
 
 

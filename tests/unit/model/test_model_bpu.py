@@ -59,7 +59,7 @@ def test_the_tensors_are_the_runners_and_the_configuration_is_for_the_board(work
 
 def test_an_encoder_that_is_not_square_needs_its_size_here_and_on_the_board(work):
     write_onnx(work / "vision.onnx", [(24, 1176)], [(6, 8)])
-    assert "make no square picture" in prepare(work).stderr
+    assert "do not form a square picture" in prepare(work).stderr
     ran = prepare(work, "--size", "84x56")
     assert ran.status == 0 and "bpu-vision --size 84x56" in ran.stdout
     assert np.load(work / "vision-nash-e/calibration/0000.npy").shape == (24, 1176)
@@ -135,7 +135,7 @@ def test_a_file_that_is_not_whole_is_refused(tmp_path):
         *(whole[:n] for n in range(len(whole))),
     ):
         path.write_bytes(content)
-        with pytest.raises(InputError, match="is not a whole ONNX model"):
+        with pytest.raises(InputError, match="is not a complete ONNX model"):
             read_encoder(path)
 
 
@@ -144,7 +144,7 @@ def test_weights_in_another_file_must_be_whole(tmp_path):
     onnx.save(onnx.load(path), path, save_as_external_data=True, location="w", size_threshold=0)
     assert read_encoder(path).tokens == 4
     (tmp_path / "w").write_bytes(b"cut")
-    with pytest.raises(InputError, match="its weights in w are missing, cut short"):
+    with pytest.raises(InputError, match="its weights in w are missing, truncated"):
         read_encoder(path)
 
 

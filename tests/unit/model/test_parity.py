@@ -12,7 +12,7 @@ from builder.errors import InputError, MissingError
 from builder.model.parity import server as client
 from builder.model.parity.compare import compare
 from builder.model.parity.reference import write_reference
-from builder.model.parity.server import Server
+from builder.model.parity.server import ServerClient
 from tests.support.cli import builder
 from tests.support.toy_server import BOS, Toy, serving
 
@@ -24,7 +24,7 @@ def healthy():
 
 def parity(reply, reference=None, extra_body=None, **options):
     with serving(reply) as url:
-        server = Server(url, None, extra_body or {}, 60)
+        server = ServerClient(url, None, extra_body or {}, 60)
         return compare(reference or healthy(), server, lambda step: None, **options)
 
 
@@ -53,14 +53,14 @@ def test_a_healthy_server_passes_every_stage():
         ({"start": ""}, "template", "parity-template", "the server has 'system:"),
         ({"start": chr(BOS) * 2}, "template", "parity-double-bos", "2 on the server, and 1 in"),
         ({"adds_bos": True}, "tokenizer", "parity-tokenizer-adds-bos", "starts with two"),
-        ({"lowercase": True}, "tokenizer", "parity-tokenizer", "same text becomes other tokens"),
+        ({"lowercase": True}, "tokenizer", "parity-tokenizer", "same text yields different tokens"),
         (
             {"rows": (4, 4)},
             "image size",
             "parity-image-size",
             "8 image tokens on the server, and 6",
         ),
-        ({"rows": (2, 4)}, "image size", "parity-image-size", "cut otherwise"),
+        ({"rows": (2, 4)}, "image size", "parity-image-size", "cropped differently"),
         ({"sampling": {}}, "sampling defaults", "parity-sampling", "to temperature 0.7, top_k 5"),
         ({"sampling": {"temperature": 0.7}}, "sampling defaults", "parity-sampling", "to top_k 5"),
         ({"stops": ()}, "sampling defaults", "parity-stop-token", "token 2 ends"),
@@ -183,23 +183,23 @@ def test_addresses_work_as_people_paste_them_and_skip_the_proxy(ending, monkeypa
         for name in ("no_proxy", "NO_PROXY"):
             monkeypatch.delenv(name, raising=False)
         monkeypatch.setenv("http_proxy", proxy)
-        assert Server(url + ending, None, {}, 9).name == "toy"
-        assert Server(url.removeprefix("http://") + ending, None, {}, 9).url == url
+        assert ServerClient(url + ending, None, {}, 9).name == "toy"
+        assert ServerClient(url.removeprefix("http://") + ending, None, {}, 9).url == url
 
 
 @pytest.mark.parametrize("url", ["", "ftp://127.0.0.1", "http://127.0.0.1:port", "http://[::1"])
 def test_what_is_no_address_is_refused(url):
-    with pytest.raises(InputError, match="no server's address"):
-        Server(url, None, {}, 9)
+    with pytest.raises(InputError, match="not a server's address"):
+        ServerClient(url, None, {}, 9)
 
 
 def test_one_of_several_models_must_be_named():
     listed = {"data": [{"id": "base", "root": "/model"}, {"id": "tuned", "root": "/lora"}]}
     with serving(lambda *_: (200, listed)) as url:
-        assert Server(url, "tuned", {}, 9).name == "tuned"
+        assert ServerClient(url, "tuned", {}, 9).name == "tuned"
         for name in (None, "other"):
             with pytest.raises(InputError) as raised:
-                Server(url, name, {}, 9)
+                ServerClient(url, name, {}, 9)
             assert "base, tuned" in raised.value.remedy
 
 
@@ -207,17 +207,17 @@ def test_the_key_comes_from_the_environment(monkeypatch):
     monkeypatch.delenv("VLLM_API_KEY", raising=False)
     with serving(Toy().reply, key="sesame") as url:
         with pytest.raises(MissingError, match="asks for a key"):
-            Server(url, None, {}, 9)
+            ServerClient(url, None, {}, 9)
         monkeypatch.setenv("VLLM_API_KEY", "sesame\n")
-        assert Server(url, None, {}, 9).name == "toy"
+        assert ServerClient(url, None, {}, 9).name == "toy"
 
 
 @pytest.mark.parametrize(
     ("answer", "words"),
     [
-        ((200, b"<html>"), "not as vLLM gives it"),
-        ((200, {"data": []}), "not as vLLM gives it"),
-        ((200, b"[" * 100_000), "not as vLLM gives it"),
+        ((200, b"<html>"), "not in vLLM's format"),
+        ((200, {"data": []}), "not in vLLM's format"),
+        ((200, b"[" * 100_000), "not in vLLM's format"),
         ((200, b" " * 200_001), "over the limit"),
         ((302, b"Moved"), "answers 302: Moved"),
     ],
@@ -226,14 +226,14 @@ def test_the_key_comes_from_the_environment(monkeypatch):
 def test_a_server_that_is_not_vllm_is_named(answer, words, monkeypatch):
     monkeypatch.setattr(client, "MAX_REPLY_BYTES", 200_000)
     with serving(lambda *_: answer) as url, pytest.raises(MissingError, match=words):
-        Server(url, None, {}, 9)
+        ServerClient(url, None, {}, 9)
 
 
 def test_a_silent_server_runs_out_of_time():
     released = threading.Event()
     with serving(lambda *_: (released.wait() and 200, b"")) as url:
         with pytest.raises(MissingError) as raised:
-            Server(url, None, {}, 0.1)
+            ServerClient(url, None, {}, 0.1)
         released.set()
     assert "--timeout" in raised.value.remedy
 

@@ -131,7 +131,7 @@ def test_a_reference_of_format_1_opens_and_is_written_whole(tmp_path):
     [
         ('"schema": 1', '"schema": 2', "has format 2, and this builder reads format 1"),
         ('"parity-reference"', '"other"', "is not a parity reference"),
-        ('"cases": [', '"cases": ', "is not whole JSON"),
+        ('"cases": [', '"cases": ', "is not valid JSON"),
         ('"logprobs": [null, ', '"logprobs": [', "a logprob for each"),
         ('"logprobs": [null', '"logprobs": [NaN', "finite number"),
         ('"url": "data:', '"url": "file:', "must be in the file"),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from builder.agent.patching.changes import File, are_made, changed_files
+from builder.agent.patching.changes import FileContent, are_made, changed_files
 from builder.errors import InputError
 from builder.patch.fitting import repair_line_ends
 from builder.patch.importing import commit_text, require_unaltered
@@ -26,7 +26,9 @@ PLAIN_FORMS = ("diff -ruN", "diff in colour")
 def imported(tmp_path, diff, stock, exclude=()):
     """The package's files after an import with no environment, and what was left out."""
     (tmp_path / "a.diff").write_bytes(diff)
-    files = {name: File(c if isinstance(c, bytes) else c.encode()) for name, c in stock.items()}
+    files = {
+        name: FileContent(c if isinstance(c, bytes) else c.encode()) for name, c in stock.items()
+    }
     mapper = Mapper("demo", {"files": list(files), "other_tops": {"other": "other"}}, exclude)
     commits = mapper.mapped(
         parse_commits(repair_line_ends(read_diff(tmp_path / "a.diff")), Path("a.diff"))

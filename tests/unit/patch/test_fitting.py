@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from builder.agent.patching.changes import File, changed_files
+from builder.agent.patching.changes import FileContent, changed_files
 from builder.agent.patching.diff_text import file_diff
 from builder.errors import InputError
 from builder.locations import SHIPPED, SearchPath
@@ -27,7 +27,7 @@ BLANK_LINE_SHORT = (
 
 def fit(diff, text):
     """The file after the stored form of the diff, and the near fits. None if it does not fit."""
-    files = {CORE: File(text.encode())}
+    files = {CORE: FileContent(text.encode())}
     fitted = fit_diff(parse_commits(repair_line_ends(diff), Path("a.diff")), files)
     if fitted is None:
         return None
@@ -44,7 +44,9 @@ def test_any_mix_of_line_ends_gives_the_same_file(seed):
     for number in range(4):
         start = chance.randrange(len(new))
         new[start : start + chance.randrange(3)] = [f"new {number}"] * chance.randrange(1, 3)
-    diff = file_diff(CORE, *(File("".join(f"{x}\n" for x in side).encode()) for side in (old, new)))
+    diff = file_diff(
+        CORE, *(FileContent("".join(f"{x}\n" for x in side).encode()) for side in (old, new))
+    )
     lines = diff.splitlines()
     # Headers that were converted show it by themselves. With none, only the file can tell.
     ends = [chance.choice(["\n", "\r\n"]) for _ in lines]

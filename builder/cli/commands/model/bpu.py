@@ -21,7 +21,10 @@ def command(
     target: TargetOption,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="New, empty or an earlier one. Default: ./ENCODER-MARCH."),
+        typer.Option(
+            metavar="DIR",
+            help="A new or empty directory, or an earlier output. Default: ./ENCODER-MARCH.",
+        ),
     ] = None,
     size: Annotated[
         str | None,
@@ -34,7 +37,7 @@ def command(
         Literal["int16", "int8"], typer.Option(help="int8 is faster, and often too coarse.")
     ] = "int16",
     optimize: Annotated[
-        Literal["O0", "O1", "O2"], typer.Option(help="O0 compiles soonest; O2 runs fastest.")
+        Literal["O0", "O1", "O2"], typer.Option(help="O0 compiles fastest; O2 runs fastest.")
     ] = "O2",
     toolchain: Annotated[
         str | None, typer.Option(metavar="REF", help="The vendor's image, if not the recipe's.")

@@ -70,7 +70,7 @@ def command(
             more += [sums.check_hub_sums(model.folder)] if hub_sums else []
             report = replace(report, checks=(*report.checks, *more))
             if write_sums:
-                refused = Check("write-sums", "not written: it would vouch for damage", (), True)
+                refused = Check("write-sums", "not written, as the model is damaged", (), True)
                 wrote = sums.write_sums(model.folder, write_sums) if is_whole(report) else refused
                 report = replace(report, checks=(*report.checks, wrote))
     finish(report, as_json)

@@ -29,7 +29,8 @@ def command(
         typer.Option(metavar="JSON", help="Fields that your clients add to each chat request."),
     ] = None,
     dtype: Annotated[
-        Dtype | None, typer.Option(help="The server's. The default is read from its logprobs.")
+        Dtype | None,
+        typer.Option(help="The server's dtype. The default is read from its logprobs."),
     ] = None,
     tolerance: Annotated[
         float | None,
@@ -42,7 +43,7 @@ def command(
     ] = 600,
     as_json: JsonOption = False,
 ) -> None:
-    """Hold a vLLM server to a reference, and name the first stage that differs.
+    """Compare a vLLM server with a reference, and name the first stage that differs.
 
     The stages are template, tokenizer, image size, sampling defaults and numerics.
 
@@ -52,13 +53,13 @@ def command(
     """
     from builder.model.parity.compare import compare
     from builder.model.parity.reference import read_reference
-    from builder.model.parity.server import Server
+    from builder.model.parity.server import ServerClient
 
     if tolerance is not None and not math.isfinite(tolerance):
         raise InputError("is not a finite number", "Give one such as 0.5.", where="--tolerance")
     extra = json_object(extra_body, "--extra-body")
     reference = read_reference(path)
-    server = Server(url, served_name, extra, timeout)
+    server = ServerClient(url, served_name, extra, timeout)
     with progress() as shown:
         report = compare(reference, server, shown.step, dtype=dtype, tolerance=tolerance)
     finish(report, as_json, lambda: _show(report))

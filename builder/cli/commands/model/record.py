@@ -28,7 +28,8 @@ def command(
         typer.Option(metavar="TEXT", help="Record this instead of the built-in prompts."),
     ] = None,
     picture: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="Ask each --prompt about this.")
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="A picture to send with each --prompt."),
     ] = None,
     prompts: Annotated[
         Path | None,
@@ -39,17 +40,19 @@ def command(
         typer.Option(metavar="TEXT", help="The system prompt that the trainer added by itself."),
     ] = None,
     chat_template: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The template of training.")
+        Path | None, typer.Option(metavar="FILE", help="The template used in training.")
     ] = None,
     template_kwargs: Annotated[
         str | None, typer.Option(metavar="JSON", help="The template's variables in training.")
     ] = None,
     processor_kwargs: Annotated[
-        str | None, typer.Option(metavar="JSON", help="The image settings of training.")
+        str | None, typer.Option(metavar="JSON", help="The image settings used in training.")
     ] = None,
     positions: Annotated[
         Literal["1d", "mrope"] | None,
-        typer.Option(help="Those of training, for M-RoPE models. The default is forward()'s own."),
+        typer.Option(
+            help="Training's positions, for M-RoPE models. The default is forward()'s own."
+        ),
     ] = None,
     adapter: Annotated[
         Path | None,

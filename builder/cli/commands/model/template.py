@@ -78,9 +78,9 @@ def command(
         finish(report, as_json, lambda: _show_reverted(report))
         return
     if not (thinking or fix):
-        raise InputError("no change is asked for", "Give `--thinking on|off` or `--fix ID`.")
+        raise InputError("no change was requested", "Give `--thinking on|off` or `--fix ID`.")
     if out and in_place:
-        raise InputError("--out and --in-place exclude each other", "Give one of them.")
+        raise InputError("--out and --in-place cannot be used together", "Give one of them.")
     if vllm and (target or image or not re.fullmatch(r"v?\d+\.\d+[\w.+-]*", vllm)):
         remedy = "Give a version such as 0.17.0, and neither `--target` nor `--image`."
         raise InputError(f"cannot take {vllm!r}", remedy, where="--vllm")

@@ -33,7 +33,10 @@ def command(
     wheel: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", exists=True, dir_okay=False, help="The original, if no index has it."
+            metavar="FILE",
+            exists=True,
+            dir_okay=False,
+            help="The package's original wheel, if no index has it.",
         ),
     ] = None,
     why: WhyOption = None,

@@ -17,7 +17,7 @@ def command(
 ) -> None:
     """List the patches: all, a target's, or the named ones with their reasons.
 
-    The list is the same for any Python; `status` looks into one.
+    The list is the same for any Python; `status` inspects an environment.
 
     Examples:
       builder patch list --target dcu

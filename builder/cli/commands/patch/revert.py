@@ -22,7 +22,7 @@ def command(
     patches: PatchesOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Put back every byte that patches changed. With nothing chosen, revert all.
+    """Restore the files that patches changed. With no patch named, revert them all.
 
     Examples:
       builder patch revert
