@@ -44,16 +44,16 @@ def check_files(path: Path) -> Model:
     return Model(templates_of(folder), (*checks, weights), tensors)
 
 
-def read_model(path: Path, *, loads_weights: bool = True) -> Model:
+def read_model(path: Path, *, loads_weights: bool = True, allow_skeleton: bool = False) -> Model:
     """Check a model that is about to be used.
 
     Without `loads_weights`, as on a simulated card, it may be a skeleton or have no weight files.
+    With `allow_skeleton`, its weights must be complete, but their headers are enough.
     """
     model = check_files(path)
-    if loads_weights:
+    if loads_weights and not allow_skeleton:
         refuse_skeleton(model.folder)
-        return model
-    if model.folder.skeleton:
+    if loads_weights or model.folder.skeleton:
         return model
     return replace(model, checks=tuple(check for check in model.checks if check.name != "weights"))
 

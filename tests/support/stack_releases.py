@@ -9,7 +9,18 @@ from tests.support.releases import release_sources
 
 READERS = {"vllm": read_vllm, "transformers": read_transformers}
 VERSIONS = {
-    "vllm": ["0.6.3", "0.7.2", "0.8.5", "0.9.2", "0.11.0", "0.17.0", "0.18.1", "0.35.0"],
+    "vllm": [
+        "0.6.3",
+        "0.7.2",
+        "0.8.5",
+        "0.9.2",
+        "0.11.0",
+        "0.17.0",
+        "0.18.1",
+        "0.19.1",
+        "0.35.0",
+        "0.36.0",
+    ],
     "transformers": ["4.46.1", "4.48.2", "4.51.3", "4.53.2", "4.57.6", "5.27.0"],
 }
 
