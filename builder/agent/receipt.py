@@ -8,7 +8,6 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from builder.agent import facts, jit_sites
-from builder.agent.checks import gpu_code, survey
 from builder.agent.guard import installation
 from builder.agent.patching import records
 from builder.agent.prebuild import selection, store
@@ -62,6 +61,9 @@ def _narrow_to_what_has_code(receipt: Json) -> None:
     card, checks = recipe.get("accelerator", {}), recipe.get("checks", {})
     if not card.get("architectures"):
         return
+    # The ELF reader takes half a second to import from the zipapp.
+    from builder.agent.checks import gpu_code, survey
+
     libraries = survey.matching(checks.get("libraries", ()))
     libraries.update(gpu_code.torch_libraries(facts.torch_build()))
     waived = [each["where"] for each in checks.get("waive", ()) if each["id"] == "gpu-arch-missing"]

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from pathlib import Path
-from typing import ClassVar, Literal, TypeVar
+from typing import ClassVar, Literal, TypeVar, cast
 
 from pydantic import Field
 
 from builder.errors import InputError
-from builder.formats.document import Section, read_document, suggest
+from builder.files import read_bytes
+from builder.formats.document import MAX_BYTES, Section, read_document, suggest
 from builder.formats.values import Line
 from builder.locations import SearchPath
 
@@ -26,7 +28,7 @@ class Profile(Section):
 
     @classmethod
     def read(cls: type[_Kind], path: Path) -> _Kind:
-        return read_document(path).validate(cls).model_copy(update={"name": path.stem})
+        return cast(_Kind, _parse_once(cls, path, read_bytes(path, limit=MAX_BYTES)))
 
     @classmethod
     def files(cls, search: SearchPath) -> dict[str, Path]:
@@ -50,3 +52,9 @@ class Profile(Section):
         own = f"For one of your own, add recipes/{cls.folder}/{name}.yaml."
         message = f"unknown {cls.folder.removesuffix('s')} `{name}`"
         raise InputError(message, f"{suggest(name, cls.files(search))} {own}", where=where)
+
+
+@lru_cache(maxsize=256)
+def _parse_once(kind: type[Profile], path: Path, content: bytes) -> Profile:
+    """Parse a profile, which one command asks for many times. `content` is only the cache's key."""
+    return read_document(path).validate(kind).model_copy(update={"name": path.stem})
