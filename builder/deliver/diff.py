@@ -9,11 +9,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from builder.deliver.bundle import shared_layers
-from builder.deliver.contents import Contents as Contents
 from builder.deliver.contents import (
+    Contents,
     describe_files,
     describe_image,
-    describe_lock,
     describe_whole_lock,
 )
 from builder.engine.protocol import Engine, Image
@@ -50,10 +49,6 @@ class Difference:
     old: str | None
     new: str | None
     """Equal to `old` where only the content differs."""
-
-
-Change = Difference
-in_lock = describe_lock
 
 
 @dataclass(frozen=True)

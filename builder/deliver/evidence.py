@@ -10,9 +10,10 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, TypeAdapter
 
 from builder.agent.facts import version_numbers
 from builder.agent.protocol import Json
@@ -69,7 +70,7 @@ def gather(image: Image, receipt: Receipt, report: Report, sbom: Json) -> Eviden
     summary = Summary(
         target=receipt.target,
         inputs=label(image, "inputs"),
-        created=re.sub(r"\.\d+", "", image.created) or 0,
+        created=creation_time(image),
         size=image.size,
         vllm=receipt.packages.get("vllm"),
         platform=image.platform,
@@ -83,6 +84,11 @@ def gather(image: Image, receipt: Receipt, report: Report, sbom: Json) -> Eviden
     )
     documents = (receipt.as_json(), report.as_json(), sbom)
     return Evidence(summary, dict(zip(_MEDIA_TYPES, map(_encoded, documents), strict=True)))
+
+
+def creation_time(image: Image) -> datetime:
+    """Return when an image was built, to the second."""
+    return TypeAdapter(datetime).validate_python(re.sub(r"\.\d+", "", image.created) or 0)
 
 
 def attach(registry: Registry, repository: Repository, image: Manifest, evidence: Evidence) -> None:

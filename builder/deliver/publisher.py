@@ -55,6 +55,13 @@ class Publisher:
                 return build
         return None
 
+    def is_superseded(self, published: Publication, image: Image) -> bool:
+        """Return whether `image` is a later build, with packages that no pushed build has."""
+        if evidence.creation_time(image) <= published.summary.created:
+            return False
+        tag = immutable_tag(self._engine, image)
+        return self._registry.manifest(self._repository, tag) is None
+
     def point_readable_tag(self, manifest: Manifest) -> None:
         current = self._registry.manifest(self._repository, self._destination.tag)
         if current != manifest:

@@ -61,14 +61,20 @@ class Pusher:
             engine, self.destination, insecure=options.insecure, cosign=cosign
         )
 
-    def reuse(self, inputs: str) -> PushResult | None:
-        """Point the readable tag at the registry's newest image of these inputs, if it has one."""
+    def reuse(self, inputs: str, *, local: Image | None = None) -> PushResult | None:
+        """Point the readable tag at the registry's newest image of these inputs, if it has one.
+
+        That image is not reused if `local`, a build of the same inputs, has newer packages.
+        """
+        publisher, note = self._publisher, self._progress.note
         self._progress.step(f"Looking for these inputs in {self.destination.repository}")
-        found = retrying(lambda: self._publisher.find(inputs), self._progress.note)
+        found = retrying(lambda: publisher.find(inputs), note)
         if found is None:
             return None
+        if local and retrying(lambda: publisher.is_superseded(found, local), note):
+            return None
         self._refuse_stand_in(found.summary.stand_in)
-        retrying(lambda: self._publisher.point_readable_tag(found.manifest), self._progress.note)
+        retrying(lambda: publisher.point_readable_tag(found.manifest), note)
         return self._result_of(found)
 
     def prepare(self, image: Image, *, is_rebuild: bool = False) -> str:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from builder.agent.protocol import Json
@@ -127,7 +125,13 @@ class Receipt(_Record):
 
     def read_recipe(self) -> Recipe:
         """Return the recipe as it was built. Raises `InputError` if this builder cannot read it."""
-        return recipe_in({"recipe": self.recipe_json})
+        try:
+            return Recipe.model_validate(self.recipe_json)
+        except ValidationError as error:
+            place = ".".join(map(str, error.errors()[0]["loc"])) or "it"
+            remedy = "Upgrade builder, or name the image's target with `--target`."
+            problem = f"has a recipe that this builder cannot read, at `{place}`"
+            raise _refusal(problem, remedy) from None
 
 
 def read_receipt(engine: Engine, image: Image, *, lenient: bool = False) -> Receipt | None:
@@ -141,42 +145,6 @@ def read_receipt(engine: Engine, image: Image, *, lenient: bool = False) -> Rece
         if lenient:
             return None
         raise
-
-
-def receipt_of(engine: Engine, image: Image, *, lenient: bool = False) -> Json:
-    """Empty if the image has none or, with `lenient`, none that can be read."""
-    content = read_image_file(engine, image, IMAGE_RECEIPT)
-    try:
-        return {} if content is None else parse_receipt(content)
-    except InputError:
-        if lenient:
-            return {}
-        raise
-
-
-def parse_receipt(content: bytes) -> Json:
-    if len(content) > MAX_RECEIPT_BYTES:
-        raise _refusal(f"is larger than the limit of {MAX_RECEIPT_BYTES:,} bytes")
-    try:
-        receipt = dict(json.loads(content))
-    except (ValueError, TypeError, RecursionError):
-        raise _refusal("is damaged") from None
-    refuse_newer(receipt.get("schema"), IMAGE_RECEIPT, RECEIPT_SCHEMA, "the image's receipt has")
-    kinds = {"schema": int, "target": str, "recipe": dict}
-    if not all(isinstance(receipt.get(key), kind) for key, kind in kinds.items()):
-        raise _refusal("is damaged")
-    return receipt
-
-
-def recipe_in(receipt: Json) -> Recipe:
-    """The recipe as it was built."""
-    try:
-        return Recipe.model_validate(receipt["recipe"])
-    except ValidationError as error:
-        place = ".".join(map(str, error.errors()[0]["loc"])) or "it"
-        remedy = "Upgrade builder, or name the image's target with `--target`."
-        problem = f"has a recipe that this builder cannot read, at `{place}`"
-        raise _refusal(problem, remedy) from None
 
 
 def _refusal(problem: str, remedy: str = "Name the image's target with `--target`.") -> InputError:

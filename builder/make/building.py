@@ -1,4 +1,4 @@
-"""Has an engine build a plan. The image gets no tag here."""
+"""Builds a plan with an engine. The image gets no tag here."""
 
 from __future__ import annotations
 
@@ -34,6 +34,21 @@ def build_image(
         no_cache=no_cache,
         on_line=StepProgress(progress).feed,
     )
+
+
+def require_disk(engine: Engine, plan: Plan, progress: Progress) -> None:
+    """Refuse a build that the engine's disk has no room for."""
+    free, needed = engine.free_bytes(), plan.recipe.host.build_disk_gb
+    if free is None:
+        progress.note(f"The engine's disk cannot be seen from here. The build needs {needed:g} GB.")
+    elif free < needed * 1e9:
+        raise MissingError(
+            f"{plan.target.name} needs {needed:g} GB to build, "
+            f"and {engine.name} has {free / 1e9:.1f} GB free",
+            f"Free some space (see `{engine.name} system df`). "
+            "If most of the build is cached already, pass `--no-disk-check`.",
+            fault="disk-full",
+        )
 
 
 def _with_base_from_registry(plan: Plan, builder: str) -> Plan:

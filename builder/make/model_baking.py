@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import hashlib
 import json
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from builder import memo
-from builder.agent.guard.arguments import value_of
-from builder.context.model import TEMPLATE_FILE, BakedModel, with_model_file
+from builder.agent.guard.command import ConfigReader, ServerCommand
+from builder.context.model import MODEL_FOLDER, TEMPLATE_FILE, BakedModel, with_model_file
 from builder.context.plan import Plan
 from builder.engine.protocol import Engine, Image
 from builder.errors import InputError
-from builder.faults.report import Check, Finding, Report
+from builder.faults.report import Check, Finding, Outcome
 from builder.model.chat.change import Change, plan_change
 from builder.model.chat.fix_schema import load_fixes
 from builder.model.check import Model, check_against, read_model, refuse_errors
@@ -25,22 +24,27 @@ from builder.model.stack import Stack, target_stack, template_arguments
 from builder.model.sums import hash_files
 from builder.model.template import wanted_change
 from builder.model.vllm.arguments import parser_findings, thinking_arguments
-from builder.profiles.server import server_of
+from builder.profiles.server import UNKNOWN_SERVER, server_of
 from builder.progress import Progress
 from builder.recipe.model_schema import ModelSection
 from builder.recipe.targets import Target
-from builder.serve.command import SHELLS, server_command
+from builder.serve.command import server_command
+from builder.serve.server_config import config_reader
+from builder.verify.verdict import Verdict
 from builder.verify.waivers import waived
 
 
 @dataclass(frozen=True)
 class PreparedModel:
+    """A model that passed its checks, with the change to its chat template."""
+
     section: ModelSection
     model: Model
     change: Change | None
 
 
 def model_path(target: Target) -> Path | None:
+    """Return the path of the recipe's model, if it has one."""
     if target.recipe.model is None:
         return None
     return target.path_in(("model", "path"), target.recipe.model.path)
@@ -49,19 +53,17 @@ def model_path(target: Target) -> Path | None:
 def prepare_model(
     target: Target, progress: Progress, *, loads_weights: bool = True
 ) -> PreparedModel | None:
-    """All that needs no engine, so that a broken model stops the build before it starts."""
+    """Read and check the model with no engine, so that a broken one costs no build."""
     section, path = target.recipe.model, model_path(target)
     if section is None or path is None:
         return None
     progress.step("Checking the model")
-    thinking = None if section.thinking is None else section.thinking == "on"
-    wanted = wanted_change(thinking, section.fixes, target.search)
+    wanted = wanted_change(_wants_thinking(section), section.fixes, target.search)
     model = read_model(path, loads_weights=loads_weights or section.weights == "copy")
-    _findings(PreparedModel(section, model, None), target, None, template=False)
-    is_changed = section.thinking or section.fixes
-    return PreparedModel(
-        section, model, plan_change(model.templates, wanted) if is_changed else None
-    )
+    _check_model(PreparedModel(section, model, None), target, None, template=False)
+    if not (section.thinking or section.fixes):
+        return PreparedModel(section, model, None)
+    return PreparedModel(section, model, plan_change(model.templates, wanted))
 
 
 def with_model(
@@ -71,31 +73,31 @@ def with_model(
     engine: Engine | None = None,
     base: Image | None = None,
 ) -> Plan:
+    """Add the model's template, arguments and weights to a plan."""
     if prepared is None:
         return plan
     section, change, folder = prepared.section, prepared.change, prepared.model.folder
     stack = planned_stack(engine, plan, base) if engine else target_stack(plan.target, plan.lock)
-    command = _server_command(plan, stack, base, progress)
+    read_config = None
+    if engine and base:
+        read_config = config_reader(engine, base, [(str(folder.location.folder), MODEL_FOLDER)])
+    command = _parse_server_command(plan, base, stack, read_config, progress)
     template = change.single_template() if change and change.changed else None
-    thinking = None if section.thinking is None else section.thinking == "on"
+    switch = change.switch if change else None
     arguments = template_arguments(stack, template and TEMPLATE_FILE)
-    arguments += thinking_arguments(stack, change.switch if change else None, thinking, command)
+    arguments += thinking_arguments(stack, switch, _wants_thinking(section), command)
     if arguments:
-        _require_room(plan, base, command, has_template=template is not None)
+        _require_room(plan.target, command, has_template=template is not None)
 
-    own_template = not value_of(command, *TEMPLATE_FLAGS)
+    own_template = not command.value(*TEMPLATE_FLAGS)
     switch = served_switch(prepared.model.templates, section.thinking) if own_template else None
-    risks = parser_findings(switch, [*command, *arguments])
-    more = [*risks, *(change.findings if change else ())]
-    findings = _findings(prepared, plan.target, stack, template=own_template, more=more)
+    command = command.with_arguments(arguments)
+    more = [*parser_findings(switch, command), *(change.findings if change else ())]
+    findings = _check_model(prepared, plan.target, stack, template=own_template, more=more)
 
-    weights = {}
-    if section.weights == "copy":
-        weights = folder.served_files
-        if left_out := sorted({name.partition("/")[0] for name in folder.files.keys() - weights}):
-            progress.note(f"Not copied, as no server reads them: {', '.join(left_out)}")
-        if gguf := folder.location.gguf:
-            command = with_model_file(command, gguf.name)
+    weights, words = _choose_weights(prepared, progress), command.words
+    if weights and folder.location.gguf:
+        words = tuple(with_model_file(words, folder.location.gguf.name))
     description = {
         "name": folder.location.name,
         "arguments": arguments,
@@ -105,26 +107,32 @@ def with_model(
         "source_template": template_digest(prepared.model.templates),
         "template": template and hashlib.sha256(template.encode()).hexdigest(),
         "weights": section.weights,
-        "files": _digest(weights, progress) if weights else None,
+        "files": _hash_weights(weights, progress) if weights else None,
     }
     check = Check("model", f"{folder.location.name} for {stack.summary}", findings)
-    baked = BakedModel(description, (*command, *arguments), check, template, weights)
+    baked = BakedModel(description, words, check, template, weights)
     return replace(plan, model=baked, labels={**plan.labels, "model": baked.label})
 
 
-def with_model_check(report: Report, plan: Plan) -> Report:
-    if plan.model is None:
-        return report
+def add_model_check(verdict: Verdict, model: BakedModel | None) -> Verdict:
+    """Add the model's check to the gate's verdict."""
+    if model is None:
+        return verdict
     # The gate does not see the model, so it takes a waiver for one of its findings as unused.
-    used = tuple(f"{finding.id} at " for finding in plan.model.check.findings if finding.waived)
+    used = tuple(f"{finding.id} at " for finding in model.check.findings if finding.waived)
     others = [
-        f for f in report.other_findings if f.id != "waiver-unused" or not f.where.startswith(used)
+        finding
+        for finding in verdict.other_findings
+        if finding.id != "waiver-unused" or not finding.where.startswith(used)
     ]
-    fields = {**report.fields, "model": dict(plan.model.description)}
-    return Report((*report.checks, plan.model.check), tuple(others), fields)
+    return replace(verdict, checks=(*verdict.checks, model.check), other_findings=tuple(others))
 
 
-def _findings(
+def _wants_thinking(section: ModelSection) -> bool | None:
+    return None if section.thinking is None else section.thinking == "on"
+
+
+def _check_model(
     prepared: PreparedModel,
     target: Target,
     stack: Stack | None,
@@ -132,57 +140,68 @@ def _findings(
     template: bool,
     more: Sequence[Finding] = (),
 ) -> tuple[Finding, ...]:
-    """What is left to say once the baked template is in use. Raises for an error."""
+    """Return the findings that remain with the baked template. Raises for an error."""
     change = prepared.change
     applied = load_fixes(target.search, change.applied) if change else []
-    cured = {fix.description.cures for fix in applied}
+    fixed = {fix.description.cures for fix in applied}
     if change and change.changed:
-        cured |= {"chat-template-missing", "chat-template-unread"}
+        fixed |= {"chat-template-missing", "chat-template-unread"}
     report = check_against(prepared.model, stack, target.search, template=template)
-    found = [for_a_server(finding) for finding in report.findings if finding.id not in cured]
-    (check,) = waived(Report((Check("", "", (*found, *more)),)), target.recipe.checks.waive).checks
+    found = [for_a_server(finding) for finding in report.findings if finding.id not in fixed]
+    (check,) = waived(Outcome((Check("", "", (*found, *more)),)), target.recipe.checks.waive).checks
     refuse_errors(check.findings, prepared.model.folder.location.folder)
     return check.findings
 
 
-def _entry_point(plan: Plan, base: Image | None) -> Sequence[str]:
-    own = plan.recipe.entrypoint
-    return own if own is not None else base.entrypoint if base else ()
-
-
-def _server_command(plan: Plan, stack: Stack, base: Image | None, progress: Progress) -> list[str]:
-    """The recipe's. A vendor's base often starts only a shell, and then gets the usual one."""
+def _parse_server_command(
+    plan: Plan,
+    base: Image | None,
+    stack: Stack,
+    read_config: ConfigReader | None,
+    progress: Progress,
+) -> ServerCommand:
+    """Return the recipe's command or, if there is none, one that serves the model."""
     recipe = plan.recipe
-    if recipe.command is not None:
-        return list(recipe.command)
-    entry_point = _entry_point(plan, base)
-    inherited = base.command if base and recipe.entrypoint is None else ()
+    entrypoint, command = recipe.entrypoint or (), recipe.command or ()
+    if base and recipe.entrypoint is None:
+        entrypoint = base.entrypoint
+        if recipe.command is None:
+            command = base.command
     packages = [title.lower() for title in stack.packages]
-    server = server_of(plan.target.search, recipe.server, [*entry_point, *inherited], packages)
-    command = server_command(server, entry_point, inherited, is_deliberate=False)
-    if command != list(inherited):
-        progress.note(f"The recipe has no `command`, so the image's is: {' '.join(command)}")
-    return command
+    server = server_of(plan.target.search, recipe.server, [*entrypoint, *command], packages)
+    if recipe.command is None:
+        completed = tuple(server_command(server, entrypoint, command, is_deliberate=False))
+        if completed != command:
+            progress.note(f"The recipe has no `command`, so the image's is: {' '.join(completed)}")
+        command = completed
+    return (server or UNKNOWN_SERVER).parse_command(entrypoint, command, read_config)
 
 
-def _require_room(
-    plan: Plan, base: Image | None, command: list[str], *, has_template: bool
-) -> None:
-    """Arguments go after the command. There they must reach the server, and undo nothing."""
-    where = plan.target.document.where(("command",))
-    words = [*_entry_point(plan, base), *command]
-    for shell, flag, script in zip(words, words[1:], words[2:], strict=False):
-        is_script = shell.rpartition("/")[2] in SHELLS and re.fullmatch(r"-\w*c", flag)
-        if is_script and "$@" not in script:
-            message = "the server starts in a shell, which would drop the model's arguments"
-            raise InputError(message, "Write the command as a list of words.", where=where)
-    if has_template and value_of(words, *TEMPLATE_FLAGS):
+def _require_room(target: Target, command: ServerCommand, *, has_template: bool) -> None:
+    """Check that arguments added to the command will reach the server, and override nothing."""
+    where = target.document.where(("command",))
+    if not command.takes_arguments:
+        message = "the server starts in a shell, which would drop the model's arguments"
+        raise InputError(message, "Write the command as a list of words.", where=where)
+    if has_template and command.value(*TEMPLATE_FLAGS):
         message = "the command names a chat template, and `model` would bake another"
-        raise InputError(message, "Take the flag out, or drop `thinking` and `fixes`.", where=where)
+        raise InputError(message, "Remove the flag, or drop `thinking` and `fixes`.", where=where)
 
 
-def _digest(files: Mapping[str, Path], progress: Progress) -> str:
-    """Of the contents, which are read again only when a file has changed."""
+def _choose_weights(prepared: PreparedModel, progress: Progress) -> Mapping[str, Path]:
+    """Return the files to copy into the image, and note those that are left out."""
+    if prepared.section.weights != "copy":
+        return {}
+    folder = prepared.model.folder
+    weights = folder.served_files
+    left_out = sorted({name.partition("/")[0] for name in folder.files.keys() - weights})
+    if left_out:
+        progress.note(f"Not copied, as no server reads them: {', '.join(left_out)}")
+    return weights
+
+
+def _hash_weights(files: Mapping[str, Path], progress: Progress) -> str:
+    """Return one checksum of the files, which are read again only if one has changed."""
     states = {name: path.stat() for name, path in files.items()}
     key = json.dumps([(n, s.st_dev, s.st_ino, s.st_size, s.st_mtime_ns) for n, s in states.items()])
 

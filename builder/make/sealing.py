@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from builder.engine.protocol import Engine
 from builder.errors import InputError
-from builder.faults.report import Check, Report
+from builder.faults.report import Check
 from builder.make.model_baking import model_path
 from builder.profiles.card import load_card
-from builder.progress import Progress
 from builder.recipe.targets import Target
 from builder.seal.compilers import LACKS_A_COMPILER
-from builder.seal.steps import SealOptions, seal
+from builder.seal.steps import SealOptions
 from builder.serve import simulation
 from builder.serve.device import default_device, devices_for
 from builder.verify.seal_advice import FIXED_BY_A_SEAL
@@ -53,17 +51,3 @@ def settle_gate_checks(checks: Iterable[Check]) -> tuple[Check, ...]:
             check = Check(check.name, "sealed: see `proof`", remaining)
         settled.append(check)
     return tuple(settled)
-
-
-def sealed(engine: Engine, made: Report, options: SealOptions, progress: Progress) -> Report:
-    """`image` and `id` become the sealed image's, if its proof held."""
-    unsealed = made.fields["image"]
-    report = seal(engine, unsealed, options, progress).as_report()
-    checks, fields = made.checks, {**made.fields, "unsealed": unsealed, "sealed": report.fields}
-    if report.ok:
-        fields |= {key: report.fields[key] for key in ("image", "id")}
-        if made.fields["confirm"]:
-            fields["confirm"] = made.fields["confirm"].replace(unsealed, fields["image"], 1)
-        checks = settle_gate_checks(checks)
-    others = [f for f in report.other_findings if f not in made.findings]
-    return Report((*checks, *report.checks), (*made.other_findings, *others), fields)

@@ -1,4 +1,4 @@
-"""`builder make` with several targets: each in turn, whatever became of the one before."""
+"""`builder make` with several targets."""
 
 from __future__ import annotations
 
@@ -6,58 +6,79 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from builder.errors import BuilderError, CheckFailedError, InputError, from_os_error
+from builder.errors import (
+    BuilderError,
+    CheckFailedError,
+    InputError,
+    StepFailedError,
+    from_os_error,
+)
 from builder.faults.failed_step import findings_of
 from builder.faults.report import Report
-from builder.make.steps import TARGET_MARK, MakeOptions, make, tag_for
+from builder.make.options import TARGET_MARK, MakeOptions
+from builder.make.result import MakeResult
+from builder.make.steps import make
 from builder.progress import Progress
 from builder.recipe.targets import Target
 
 
 @dataclass(frozen=True)
 class TargetResult:
+    """How one of several targets ended."""
+
     target: str
-    report: Report
+    outcome: MakeResult | BuilderError
     seconds: float
-    error: BuilderError | None = None
 
     @property
     def exit_status(self) -> int:
         """What `make` of this target alone would have ended with."""
-        if self.error:
-            return self.error.exit_status
-        return 0 if self.report.ok else CheckFailedError.exit_status
+        if isinstance(self.outcome, BuilderError):
+            return self.outcome.exit_status
+        return 0 if self.outcome.ok else CheckFailedError.exit_status
 
     @property
     def state(self) -> str:
-        if self.exit_status:
-            return "failed" if self.error else "refused"
-        if (pushed := self.report.fields.get("pushed")) is not None:
-            return "pushed" if pushed["uploaded"] else "in-registry"
-        return "built" if self.report.fields["built"] else "unchanged"
+        if isinstance(self.outcome, BuilderError):
+            return "failed"
+        if not self.outcome.ok:
+            return "refused"
+        if self.outcome.pushed:
+            return "pushed" if self.outcome.pushed.uploaded else "in-registry"
+        return "built" if self.outcome.built else "unchanged"
+
+    def as_report(self) -> Report:
+        """Return what `make` of this target alone would have reported."""
+        if isinstance(self.outcome, MakeResult):
+            return self.outcome.as_report()
+        report = Report(other_findings=findings_of(self.outcome))
+        if isinstance(self.outcome, StepFailedError) and self.outcome.log_tail:
+            return report.with_fields(log_tail=self.outcome.log_tail)
+        return report
 
 
 def make_each(
     targets: Sequence[Target], options: MakeOptions, progress: Progress
 ) -> Iterator[TargetResult]:
-    for number, (target, own) in enumerate(_own_options(targets, options), 1):
+    """Make the targets in turn, and yield each result. A failure stops no other target."""
+    for number, (target, own) in enumerate(_share_options(targets, options), 1):
         progress.step(f"Target {number} of {len(targets)}: {target.name}")
         start = time.monotonic()
+        outcome: MakeResult | BuilderError
         try:
-            report, error = make(target, own, progress), None
-        except (BuilderError, OSError) as cause:
-            error = from_os_error(cause) if isinstance(cause, OSError) else cause
-            tail = getattr(error, "log_tail", "")
-            fields = {"log_tail": tail} if tail else {}
-            report = Report(other_findings=findings_of(error), fields=fields)
-        yield TargetResult(target.name, report, time.monotonic() - start, error)
+            outcome = make(target, own, progress)
+        except BuilderError as error:
+            outcome = error
+        except OSError as error:
+            outcome = from_os_error(error)
+        yield TargetResult(target.name, outcome, time.monotonic() - start)
 
 
-def summary(results: Sequence[TargetResult]) -> Report:
-    """`targets` holds each one's own document. The findings are those of all."""
+def summarise(results: Sequence[TargetResult]) -> Report:
+    """Return one report with the findings of all targets, and each one's own document."""
     documents = [
         {
-            **result.report.as_json(),
+            **result.as_report().as_json(),
             "target": result.target,
             "result": result.state,
             "exit_status": result.exit_status,
@@ -68,15 +89,15 @@ def summary(results: Sequence[TargetResult]) -> Report:
     findings = tuple(
         replace(finding, where=": ".join(filter(None, (result.target, finding.where))))
         for result in results
-        for finding in result.report.findings
+        for finding in result.as_report().findings
     )
     return Report(other_findings=findings, fields={"targets": documents})
 
 
-def _own_options(
+def _share_options(
     targets: Sequence[Target], options: MakeOptions
 ) -> list[tuple[Target, MakeOptions]]:
-    """`--sdk` and `--export` go to the targets that can use them. At least one must."""
+    """Give each target its own options: `--sdk` and `--export` only if it can use them."""
     if len(targets) > 1 and options.tag and TARGET_MARK not in options.tag:
         remedy = f"Put {TARGET_MARK} in it, as in `--tag 'serve-{TARGET_MARK}:1'`."
         raise InputError("several targets cannot share one name", remedy, where="--tag")
@@ -88,6 +109,6 @@ def _own_options(
     def own(target: Target) -> MakeOptions:
         export = options.export / target.slug if options.export and target.recipe.export else None
         sdk = options.sdk if target.recipe.build_sdk else None
-        return replace(options, tag=tag_for(target, options.tag), sdk=sdk, export=export)
+        return replace(options, tag=options.tag_for(target), sdk=sdk, export=export)
 
     return [(target, own(target)) for target in targets]

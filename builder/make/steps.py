@@ -1,107 +1,89 @@
-"""`builder make`: plan, build, verify, and only then tag."""
+"""`builder make`: plan, build, verify, and only then tag, seal, push and export."""
 
 from __future__ import annotations
 
 import shlex
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from builder.context.plan import LABEL_PREFIX, Plan
 from builder.engine.detect import find_engine
 from builder.engine.protocol import Engine, Image
-from builder.errors import CheckFailedError, MissingError
-from builder.faults.report import Report
+from builder.errors import CheckFailedError
 from builder.formats.values import checked_tag
 from builder.image.identity import is_as_built
-from builder.image.labels import label
-from builder.make.building import build_image
+from builder.make.building import build_image, require_disk
 from builder.make.export import export_files, require_exportable
-from builder.make.model_baking import prepare_model, with_model, with_model_check
+from builder.make.model_baking import add_model_check, prepare_model, with_model
+from builder.make.options import MakeOptions
 from builder.make.planning import plan_build
-from builder.make.registry_cache import CacheOptions, cache_for, require_cache_support
-from builder.make.sealing import SealRequest, seal_options, sealed
+from builder.make.registry_cache import cache_for, require_cache_support
+from builder.make.result import MakeResult
+from builder.make.sealing import seal_options, settle_gate_checks
 from builder.oci.references import split_tag
 from builder.profiles.accelerator import CPU
 from builder.progress import Progress
 from builder.recipe.targets import Target
 from builder.resolve.bases import BaseImage
 from builder.resolve.build_sdk import with_sdk
+from builder.seal.steps import SealOptions, seal
 from builder.verify import inheritance
-from builder.verify.verdict import verdict
+from builder.verify.verdict import verify_image
 
-if TYPE_CHECKING:  # Its HTTP client would slow down every `make` that has nothing to do.
-    from builder.deliver.push import Pusher, PushOptions
-    from builder.resolve.fetched import Fetched
-
-TARGET_MARK = "{target}"
-_DEFAULT_TAG = f"builder-{TARGET_MARK}:latest"
+if TYPE_CHECKING:
+    from builder.deliver.push import Pusher
 
 
-@dataclass(frozen=True)
-class MakeOptions:
-    base: str | None = None
-    tag: str | None = None
-    engine: str | None = None
-    locked: bool = False
-    no_cache: bool = False
-    check_disk: bool = True
-    sdk: Path | None = None
-    export: Path | None = None
-    builder: str | None = None
-    cache: CacheOptions = field(default_factory=CacheOptions)
-    push: PushOptions | None = None
-    seal: SealRequest | None = None
-    offline: Fetched | None = None
-
-
-def tag_for(target: Target, tag: str | None = None) -> str:
-    return checked_tag((tag or _DEFAULT_TAG).replace(TARGET_MARK, target.slug))
-
-
-def make(target: Target, options: MakeOptions, progress: Progress) -> Report:
-    """The report's `image` is the tag, or the id of an image that the gate refused.
-
-    Where the registry made a build needless, it is the image's name there.
-    """
-    tag = tag_for(target, options.tag)
+def make(target: Target, options: MakeOptions, progress: Progress) -> MakeResult:
+    """Make one target's image. A phase runs only if all before it have passed."""
+    # Check the request, so that a mistake in it costs no build.
+    tag = options.tag_for(target)
     if options.export:
         require_exportable(target, options.export)
-    sealing = options.seal and seal_options(target, options.seal, options.tag and tag)
+    sealing = None
+    if options.seal:
+        sealing = seal_options(target, options.seal, tag if options.tag else None)
     model = prepare_model(target, progress, loads_weights=not sealing or sealing.loads_weights)
     engine = find_engine(options.engine, builder=options.builder)
     require_cache_support(engine, options.cache)
-    pusher = _pusher(engine, target, tag, options, progress)
-    plan, base = _planned(engine, target, options, progress)
+    pusher = _connect_to_registry(engine, target, tag, options, progress)
+
+    # Settle everything that the image will hold.
+    plan, base = _plan(engine, target, options, progress)
     plan = with_model(plan, model, progress, engine, base.image if base else None)
+    phases = _Phases(engine, plan, base, _unsealed_tag(tag, options), options, progress)
 
-    if sealing:
-        # `--tag` names what the user is after. The unsealed image stays, for the next seal.
-        first_tag = checked_tag(f"{_with_version(tag)}-unsealed") if options.tag else tag
-        report = _make_here(engine, plan, base, first_tag, options, progress)[1]
-        if report.ok:
-            report = sealed(engine, report, sealing, progress)
-        if pusher:
-            report = _pushed(pusher, engine.existing(report.fields["id"]), plan, report, progress)
-    elif pusher and not options.no_cache and (found := pusher.reuse(plan.digest)):
-        progress.note("The registry has an image of these very inputs, so nothing is built.")
-        report = Report().with_fields(
-            image=found.tag, target=target.name, built=False, pushed=asdict(found)
-        )
-    else:
-        image, report = _make_here(engine, plan, base, tag, options, progress)
-        if pusher:
-            report = _pushed(pusher, image, plan, report, progress, options.no_cache)
-    if report.ok and options.export and plan.recipe.export:
-        source = report.fields.get("id") or _pulled(engine, plan, report, options, progress)
-        exported = export_files(engine, source, plan.recipe.export, options.export)
-        report = report.with_fields(exported=exported)
-    return replace(report, other_findings=(*report.other_findings, *plan.omissions))
+    result = None
+    if pusher and not (sealing or options.no_cache):
+        result = phases.reuse_from_registry(pusher)
+    if result is None:
+        result = phases.build_and_verify()
+    if sealing and result.ok:
+        result = phases.seal(result, sealing)
+    if pusher and result.ok and not result.pushed:
+        result = phases.push(result, pusher)
+    if options.export and result.ok:
+        result = phases.export(result, options.export)
+    findings = (*result.other_findings, *plan.omissions)
+    return replace(result, other_findings=findings, push_requested=pusher is not None)
 
 
-def _planned(
+def _connect_to_registry(
+    engine: Engine, target: Target, tag: str, options: MakeOptions, progress: Progress
+) -> Pusher | None:
+    if options.push is None:
+        return None
+    # Its HTTP client would slow down every `make` that has nothing to do.
+    from builder.deliver.push import Pusher
+
+    return Pusher(engine, tag, target.name, options.push, progress)
+
+
+def _plan(
     engine: Engine, target: Target, options: MakeOptions, progress: Progress
 ) -> tuple[Plan, BaseImage | None]:
+    """Return the plan and its base, from a fetched directory or from the network."""
     if options.offline:
         from builder.make.offline import plan_offline
 
@@ -125,111 +107,142 @@ def _planned(
     return with_sdk(plan, options.sdk, progress, locked=options.locked), base
 
 
-def _with_version(tag: str) -> str:
-    return tag if split_tag(tag)[1] else f"{tag}:latest"
+def _unsealed_tag(tag: str, options: MakeOptions) -> str:
+    """Return the built image's tag. With `--seal`, `--tag` names the sealed image instead."""
+    if not (options.seal and options.tag):
+        return tag
+    repository, version = split_tag(tag)
+    return checked_tag(f"{repository}:{version or 'latest'}-unsealed")
 
 
-def _make_here(
-    engine: Engine,
-    plan: Plan,
-    base: BaseImage | None,
-    tag: str,
-    options: MakeOptions,
-    progress: Progress,
-) -> tuple[Image, Report]:
-    tagged = None if options.no_cache else engine.inspect(tag)
-    # Only a build writes the registry cache, even if each of its steps is cached here.
-    is_current = tagged and _shares(tagged, plan, "inputs") and is_as_built(engine, tagged)
-    if tagged and is_current and not options.cache.destination:
-        progress.note(f"{tag} was built from these very inputs, so nothing is rebuilt.")
-        image = tagged
-    else:
-        if options.check_disk and not (tagged and _shares(tagged, plan, "lock")):
-            _require_disk(engine, plan, progress)
-        if base and plan.recipe.has_python:
-            progress.step("Noting the faults of the untouched base")
-            plan = replace(plan, base_errors=inheritance.label_for(engine, plan, base.image))
-        cache = cache_for(engine, plan.target, options.cache, progress)
-        image = build_image(engine, plan, progress, cache=cache, no_cache=options.no_cache)
+@dataclass(frozen=True)
+class _Phases:
+    """The phases of `make` that follow the plan."""
 
-    report = verdict(engine, image.id, plan.target.search, name=tag, progress=progress)
-    report = with_model_check(report, plan)
-    if report.ok and image is not tagged:
-        engine.tag(image.id, tag)
-    return image, report.with_fields(
-        id=image.id,
-        target=plan.target.name,
-        image=tag if report.ok else image.id,
-        built=image is not tagged,
-        confirm=_confirming_command(plan, tag, options.engine) if report.ok else None,
-        stand_in=label(image, "stand-in") or None,
-    )
+    engine: Engine
+    plan: Plan
+    base: BaseImage | None
+    tag: str
+    """For the image that is built, before any seal."""
+    options: MakeOptions
+    progress: Progress
 
+    def reuse_from_registry(self, pusher: Pusher) -> MakeResult | None:
+        """Use the registry's image of these inputs, unless this engine has a later rebuild."""
+        pushed = pusher.reuse(self.plan.digest, local=self._find_current_image())
+        if pushed is None:
+            return None
+        self.progress.note("The registry has an image of the same inputs, so nothing is built.")
+        return MakeResult(target=self.plan.target.name, image=pushed.tag, pushed=pushed)
 
-def _confirming_command(plan: Plan, tag: str, engine: str | None) -> str | None:
-    """What tries the image on a card, which `make` leaves unproven."""
-    if plan.recipe.accelerator.kind == CPU or not plan.recipe.has_python:
-        return None
-    flags = ["--engine", engine] if engine else []
-    return shlex.join(["builder", "verify", tag, "--device", *flags])
+    def build_and_verify(self) -> MakeResult:
+        """Build the image unless it is up to date, run the gate, and tag the image if it passes."""
+        image = None
+        # Only a build writes the registry cache, even if each of its steps is cached here.
+        if not (self.options.no_cache or self.options.cache.destination):
+            image = self._find_current_image()
+        built = image is None
+        if image is None:
+            image = self._build()
+        else:
+            self.progress.note(f"{self.tag} was built from the same inputs, so nothing is rebuilt.")
 
-
-def _pusher(
-    engine: Engine, target: Target, tag: str, options: MakeOptions, progress: Progress
-) -> Pusher | None:
-    if options.push is None:
-        return None
-    from builder.deliver.push import Pusher
-
-    return Pusher(engine, tag, target.name, options.push, progress)
-
-
-def _pushed(
-    pusher: Pusher,
-    image: Image,
-    plan: Plan,
-    report: Report,
-    progress: Progress,
-    is_rebuild: bool = False,
-) -> Report:
-    if not report.ok:
-        return report.with_fields(pushed=None)
-    try:
-        tag = pusher.prepare(image, is_rebuild=is_rebuild)
-        return report.with_fields(pushed=asdict(pusher.push(image, tag, report)))
-    except CheckFailedError as error:
-        theirs = pusher.reuse(plan.digest) if error.fault == "immutable-tag-taken" else None
-        if theirs is None:
-            raise
-    progress.note("Another job pushed the same inputs during this build, and its image stays.")
-    return report.with_fields(pushed=asdict(theirs))
-
-
-def _pulled(
-    engine: Engine, plan: Plan, found: Report, options: MakeOptions, progress: Progress
-) -> str:
-    """The id of the image that the registry had."""
-    pushed = found.fields["pushed"]
-    reference = f"{split_tag(pushed['tag'])[0]}@{pushed['digest']}"
-    progress.step(f"Pulling {reference}, to export its programs")
-    insecure = bool(options.push and options.push.insecure)
-    return engine.pull(reference, plan.recipe.platform, insecure=insecure).id
-
-
-def _shares(image: Image, plan: Plan, label: str) -> bool:
-    name = LABEL_PREFIX + label
-    return image.labels.get(name) == plan.image_labels[name]
-
-
-def _require_disk(engine: Engine, plan: Plan, progress: Progress) -> None:
-    free, needed = engine.free_bytes(), plan.recipe.host.build_disk_gb
-    if free is None:
-        progress.note(f"The engine's disk cannot be seen from here. The build needs {needed:g} GB.")
-    elif free < needed * 1e9:
-        raise MissingError(
-            f"{plan.target.name} needs {needed:g} GB to build, "
-            f"and {engine.name} has {free / 1e9:.1f} GB free",
-            f"Free some space (see `{engine.name} system df`). "
-            "If most of the build is cached already, pass `--no-disk-check`.",
-            fault="disk-full",
+        target = self.plan.target
+        verdict = verify_image(
+            self.engine, image.id, target.search, name=self.tag, progress=self.progress
         )
+        verdict = add_model_check(verdict, self.plan.model)
+        result = MakeResult(
+            verdict.checks,
+            verdict.other_findings,
+            target=target.name,
+            image=image.id,
+            id=image.id,
+            built=built,
+            verdict=verdict,
+            model=self.plan.model,
+        )
+        if not result.ok:
+            return result
+        if built:
+            self.engine.tag(image.id, self.tag)
+        return replace(result, image=self.tag, confirm=self._confirming_command(self.tag))
+
+    def seal(self, result: MakeResult, options: SealOptions) -> MakeResult:
+        """Seal the verified image. If the proof holds, the sealed image becomes the result."""
+        sealed = seal(self.engine, self.tag, options, self.progress)
+        new_findings = [each for each in sealed.other_findings if each not in result.findings]
+        if sealed.image:
+            result = replace(
+                result,
+                checks=settle_gate_checks(result.checks),
+                image=sealed.image,
+                id=sealed.id,
+                confirm=self._confirming_command(sealed.image),
+            )
+        return replace(
+            result,
+            checks=(*result.checks, *sealed.checks),
+            other_findings=(*result.other_findings, *new_findings),
+            unsealed=self.tag,
+            sealed=sealed,
+        )
+
+    def push(self, result: MakeResult, pusher: Pusher) -> MakeResult:
+        """Push the image, or accept an equal one that another job has pushed first."""
+        assert result.id is not None
+        image = self.engine.existing(result.id)
+        try:
+            immutable_tag = pusher.prepare(image, is_rebuild=self.options.no_cache)
+            return replace(result, pushed=pusher.push(image, immutable_tag, result.as_report()))
+        except CheckFailedError as error:
+            if error.fault != "immutable-tag-taken":
+                raise
+            theirs = pusher.reuse(self.plan.digest)
+            if theirs is None:
+                raise
+        self.progress.note("Another job pushed the same inputs during this build; its image stays.")
+        return replace(result, pushed=theirs)
+
+    def export(self, result: MakeResult, directory: Path) -> MakeResult:
+        """Copy the recipe's programs out of the image, pulling it if only the registry has it."""
+        recipe, image_id = self.plan.recipe, result.id
+        assert recipe.export is not None
+        if image_id is None:
+            assert result.pushed and self.options.push
+            reference, insecure = result.pushed.pinned, self.options.push.insecure
+            self.progress.step(f"Pulling {reference}, to export its programs")
+            image_id = self.engine.pull(reference, recipe.platform, insecure=insecure).id
+        paths = export_files(self.engine, image_id, recipe.export, directory)
+        return replace(result, exported=tuple(paths))
+
+    def _find_current_image(self) -> Image | None:
+        """Return the image under our tag, if it was built from this plan and not changed since."""
+        tagged = self._find_tagged_with_same("inputs")
+        return tagged if tagged and is_as_built(self.engine, tagged) else None
+
+    def _find_tagged_with_same(self, label: str) -> Image | None:
+        """Return the image under our tag, if it has the plan's value for this label."""
+        tagged, name = self.engine.inspect(self.tag), LABEL_PREFIX + label
+        if tagged and tagged.labels.get(name) == self.plan.image_labels[name]:
+            return tagged
+        return None
+
+    def _build(self) -> Image:
+        engine, plan, options, progress = self.engine, self.plan, self.options, self.progress
+        # With the same lock, the large layers are cached and need no more room.
+        if options.check_disk and (options.no_cache or not self._find_tagged_with_same("lock")):
+            require_disk(engine, plan, progress)
+        if self.base and plan.recipe.has_python:
+            progress.step("Noting the faults of the untouched base")
+            plan = replace(plan, base_errors=inheritance.label_for(engine, plan, self.base.image))
+        cache = cache_for(engine, plan.target, options.cache, progress)
+        return build_image(engine, plan, progress, cache=cache, no_cache=options.no_cache)
+
+    def _confirming_command(self, tag: str) -> str | None:
+        """Return the command that checks an image on a real card, which `make` cannot do."""
+        recipe = self.plan.recipe
+        if recipe.accelerator.kind == CPU or not recipe.has_python:
+            return None
+        flags = ["--engine", self.options.engine] if self.options.engine else []
+        return shlex.join(["builder", "verify", tag, "--device", *flags])

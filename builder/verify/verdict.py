@@ -168,10 +168,3 @@ def _collect_evidence(
         served=served,
     )
     return _Evidence(verdict, tuple(waivers))
-
-
-def verdict(
-    engine: Engine, image: str, search: SearchPath, *, name: str, progress: Progress
-) -> Report:
-    """Return the verdict as a report."""
-    return verify_image(engine, image, search, name=name, progress=progress).as_report()

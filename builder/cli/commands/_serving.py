@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,6 +14,7 @@ from builder.locations import SearchPath
 
 if TYPE_CHECKING:
     from builder.recipe.targets import Target
+    from builder.seal.report import SealResult
 
 
 def _cards(value: str) -> str:
@@ -56,11 +56,11 @@ def chosen_target(name: str | None, recipes: Path | None) -> Target | None:
     return load_target(name, SearchPath.default(recipes)) if name else None
 
 
-def show_sealed(is_proved: bool, sealed: Mapping[str, Any]) -> None:
+def show_sealed(sealed: SealResult) -> None:
     say()
-    if not is_proved:
+    if not sealed.ok:
         say("Not sealed, so its tag was not moved.")
         return
-    say(f"Tagged {sealed['image']}, with one more layer of {sealed['layer_bytes'] / 1e6:.1f} MB")
-    if sealed["device"]["simulated"]:
+    say(f"Tagged {sealed.image}, with one more layer of {sealed.layer_bytes / 1e6:.1f} MB")
+    if sealed.record.device.simulated:
         say("The card was simulated: this shows that nothing compiles, not what is answered.")

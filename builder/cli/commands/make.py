@@ -29,14 +29,15 @@ from builder.cli.options import (
     SdkOption,
 )
 from builder.cli.output import fail, finish, progress, say, show_report, table
-from builder.errors import InputError
-from builder.faults.report import Report
+from builder.errors import BuilderError, InputError
 from builder.locations import SearchPath
 
 if TYPE_CHECKING:
+    from builder.make.options import MakeOptions
+    from builder.make.result import MakeResult
     from builder.make.several import TargetResult
-    from builder.make.steps import MakeOptions
     from builder.recipe.targets import Target
+    from builder.verify.verdict import Verdict
 
 
 def command(
@@ -139,10 +140,11 @@ def command(
       builder make --offline site
       builder make --all --locked --push --registry registry.example.com/llm
     """
+    from builder.make.options import MakeOptions
     from builder.make.registry_cache import CacheOptions, cache_place
     from builder.make.sealing import SealRequest
     from builder.make.selection import all_targets, load_targets
-    from builder.make.steps import MakeOptions, make
+    from builder.make.steps import make
     from builder.recipe.overrides import with_architectures, with_model_flags
 
     fetched = None
@@ -190,73 +192,71 @@ def command(
     # The flags decide the document's shape, so a script need not count the targets.
     if target and len(target) == 1:
         with progress() as shown:
-            report = make(targets[0], options, shown)
-        finish(report, as_json, lambda: _show(report))
+            result = make(targets[0], options, shown)
+        finish(result.as_report(), as_json, lambda: _show(result))
     else:
         _make_several(targets, options, as_json)
 
 
 def _make_several(targets: Sequence[Target], options: MakeOptions, as_json: bool) -> None:
-    from builder.make.several import make_each, summary
+    from builder.make.several import make_each, summarise
 
     results = []
     with progress() as shown:
         for result in make_each(targets, options, shown):
             results.append(result)
-            if result.error:
-                fail(result.error, as_json=False)
+            if isinstance(result.outcome, BuilderError):
+                fail(result.outcome, as_json=False)
             else:
-                show_report(result.report)
-                _show(result.report)
+                show_report(result.as_report())
+                _show(result.outcome)
             say()
-    table(("target", "result", "time", "image or cause"), map(_row, results))
+    table(("target", "result", "time", "image or cause"), map(_format_row, results))
     if as_json:
         with suppress(typer.Exit):
-            finish(summary(results), as_json)
+            finish(summarise(results), as_json)
     raise typer.Exit(max(result.exit_status for result in results))
 
 
-def _row(result: TargetResult) -> tuple[str, ...]:
-    report, (minutes, seconds) = result.report, divmod(round(result.seconds), 60)
-    if result.exit_status:
-        detail = report.findings[0].id
+def _format_row(result: TargetResult) -> tuple[str, ...]:
+    made = result.outcome
+    if isinstance(made, BuilderError) or not made.ok:
+        detail = result.as_report().findings[0].id
     else:
-        detail = report.fields.get("pushed", {}).get("tag") or report.fields["image"]
+        detail = made.pushed.tag if made.pushed else made.image
+    minutes, seconds = divmod(round(result.seconds), 60)
     return result.target, result.state, f"{minutes}:{seconds:02}", detail
 
 
-def _show(report: Report) -> None:
-    made = report.fields
-    if "id" in made:
-        _show_image(report)
-    for path in made.get("exported", ()):
+def _show(result: MakeResult) -> None:
+    if result.verdict:
+        _show_image(result, result.verdict)
+    for path in result.exported or ():
         say(f"Exported {path}")
-    if "pushed" in made:
-        from builder.deliver.push import PushResult
-
-        show_pushed(made["pushed"] and PushResult(**made["pushed"]))
+    if result.push_requested:
+        show_pushed(result.pushed)
 
 
-def _show_image(report: Report) -> None:
-    made = report.fields
+def _show_image(result: MakeResult, verdict: Verdict) -> None:
     say()
-    for patch in made["patches"]:
-        say(f"patch {patch['id']}: {patch['state']}")
-    for entry in made["prebuilt"]:
-        say(f"prebuilt {entry['name']}: {', '.join(entry['architectures']) or 'CPU'}")
-    if arguments := made.get("model", {}).get("arguments"):
-        say(f"server arguments: {shlex.join(arguments)}")
-    if "sealed" in made:
-        say(f"unsealed: {made['unsealed']}")
-        show_sealed(report.ok, made["sealed"])
-    elif sites := [site["id"] for site in made["jit_sites"]]:
-        say(f"may still compile at run time, until `builder seal`: {', '.join(sites)}")
-    if report.ok:
-        if "sealed" not in made:
-            say(f"Tagged {made['image']}")
-        if made["stand_in"]:
-            say(f"It is built on a stand-in ({made['stand_in']}), so it cannot serve on a card.")
-        if made["confirm"]:
-            say(f"On a machine with the card, confirm it with: {made['confirm']}")
-    elif "sealed" not in made:
-        say(f"Refused, so no tag was moved. To look inside, the image is kept as {made['id']}")
+    for patch in verdict.patches:
+        say(f"patch {patch.id}: {patch.state}")
+    for entry in verdict.prebuilt:
+        say(f"prebuilt {entry.name}: {', '.join(entry.architectures) or 'CPU'}")
+    if result.model and result.model.description["arguments"]:
+        say(f"server arguments: {shlex.join(result.model.description['arguments'])}")
+    if result.sealed:
+        say(f"unsealed: {result.unsealed}")
+        show_sealed(result.sealed)
+    else:
+        if verdict.jit_sites:
+            sites = ", ".join(site.id for site in verdict.jit_sites)
+            say(f"may still compile at run time, until `builder seal`: {sites}")
+        if result.ok:
+            say(f"Tagged {result.image}")
+        else:
+            say(f"Refused, so no tag was moved. To look inside, the image is kept as {result.id}")
+    if result.ok and verdict.stand_in:
+        say(f"It is built on a stand-in ({verdict.stand_in}), so it cannot serve on a card.")
+    if result.ok and result.confirm:
+        say(f"On a machine with the card, confirm it with: {result.confirm}")

@@ -40,7 +40,7 @@ def command(
     from builder.deliver.push import PushOptions, push
     from builder.engine.detect import find_engine
     from builder.oci.references import renamed
-    from builder.verify.verdict import verdict
+    from builder.verify.verdict import verify_image
 
     new_name = renamed(image, tag) if tag else None
     options = PushOptions(registry, key, allow_stand_in, insecure)
@@ -48,7 +48,8 @@ def command(
         found = find_engine(engine)
 
         def gate(built: Image) -> Report:
-            return verdict(found, built.id, SearchPath.default(), name=image, progress=shown)
+            search = SearchPath.default()
+            return verify_image(found, built.id, search, name=image, progress=shown).as_report()
 
         report, pushed = push(found, image, new_name, options, gate, shown)
     finish(report, as_json, lambda: show_pushed(pushed))

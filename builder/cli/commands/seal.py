@@ -77,7 +77,7 @@ def command(
     )
     with progress() as shown:
         result = seal(find_engine(engine), image, options, shown)
-    finish(result.as_report(), as_json, lambda: show_sealed(result.ok, result.as_json()))
+    finish(result.as_report(), as_json, lambda: show_sealed(result))
 
 
 def _stored_variable(text: str) -> tuple[str, str]:

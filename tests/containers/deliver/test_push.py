@@ -213,6 +213,20 @@ def test_no_cache_ships_a_fresh_build_and_later_jobs_keep_it(shop, plain, cpu_ho
     assert pull(plain.host, cpu_host, "--dry-run").json["image"] == kept["immutable_tag"]
 
 
+def test_a_local_rebuild_with_newer_packages_is_pushed_and_not_passed_over(shop, plain):
+    status = "printf 'Package: a\\nStatus: install ok installed\\nVersion: '"
+    step = f"mkdir -p /var/lib/dpkg && ({status}; cat /proc/uptime) >/var/lib/dpkg/status"
+    recipe = shop.recipe(
+        "updated", shop.base, f"accelerator: {{kind: cpu}}\nsteps: {json.dumps([step])}"
+    )
+    flags = ("--push", "--registry", plain.host)
+    first = shop.make(recipe, *flags).json
+    rebuilt = shop.make(recipe, "--no-cache").json
+    pushed = shop.make(recipe, "--tag", rebuilt["image"], *flags).json["pushed"]
+    assert pushed["uploaded"] and pushed["immutable_tag"] != first["pushed"]["immutable_tag"]
+    assert plain.get("updated/manifests/1").json()["config"]["digest"] == rebuilt["id"]
+
+
 def test_an_immutable_tag_names_one_set_of_debian_packages(shop):
     def tag_with(version):
         status = f"Package: libssl3\\nStatus: install ok installed\\nVersion: {version}"

@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import pytest
 import yaml
@@ -10,7 +10,8 @@ import yaml
 from builder import process
 from builder.deliver.push import PushOptions
 from builder.locations import SHIPPED
-from builder.make.steps import MakeOptions, make
+from builder.make.options import MakeOptions
+from builder.make.steps import make
 from builder.progress import Progress
 from tests.support.ci_files import gitlab_pipeline, run_script
 from tests.support.repositories import commit_all
@@ -130,8 +131,8 @@ def test_a_job_that_loses_the_race_to_push_keeps_the_winners_image(
     )
     options = MakeOptions(tag=f"{name}:1", push=PushOptions(registry))
     ours = make(project.target(), options, Overtaken())
-    assert ours.ok and ours.fields["id"] != rivals[0]["id"]
-    assert ours.fields["pushed"] == {**rivals[0]["pushed"], "uploaded": False}
+    assert ours.ok and ours.id != rivals[0]["id"]
+    assert asdict(ours.pushed) == {**rivals[0]["pushed"], "uploaded": False}
 
 
 @pytest.fixture

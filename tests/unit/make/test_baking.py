@@ -37,8 +37,9 @@ def model(project):
 
 
 def baked(project, section="thinking: off", command=("/model",), vllm="0.17.0", more=""):
+    entrypoint = "[]" if command[0] == "sh" else "[vllm, serve]"
     project.recipe(
-        f"packages: [vllm=={vllm}]\nentrypoint: [vllm, serve]\ncommand: {json.dumps(command)}\n"
+        f"packages: [vllm=={vllm}]\nentrypoint: {entrypoint}\ncommand: {json.dumps(command)}\n"
         f"model: {{path: ../模型, {section}}}\n{more}"
     )
     target, notes = project.target(), Notes()
@@ -79,6 +80,7 @@ def test_a_grave_fault_stops_the_build_unless_its_fix_is_baked(project, model):
         (("/model", *QWEN3), "0.11.0", "no `content`"),
         (("/model", "--reasoning_parser=deepseek_r1"), "0.17.0", "no `content`"),
         (("/model", "--chat-template", "/mine.jinja"), "0.17.0", "would bake another"),
+        (("/model", "--reasoning-par", "deepseek_r1"), "0.17.0", "no `content`"),
         (("sh", "-c", "vllm serve /model"), "0.17.0", "would drop the model's arguments"),
     ],
 )
