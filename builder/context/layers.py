@@ -12,6 +12,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from builder.context.zipapp import slim_libraries
+from builder.errors import InputError
 from builder.formats.document import Location, read_document
 from builder.locations import SHIPPED
 from builder.profiles.server import Server
@@ -41,6 +42,13 @@ class Layer:
 
 
 def layers_of(target: Target, lock: Lock | None, in_base: Collection[str]) -> list[Layer]:
+    if lock is None and target.recipe.further_pins:
+        raise InputError(
+            "`no_deps`, and the constraints, hashes and `--pre` of `requirements`, need a lock",
+            f"Run `builder lock --target {target.files[0]}`. Name the base in the recipe, "
+            "since `render --base` drops the lock.",
+            where=str(target.files[0]),
+        )
     if lock is None:
         return [Layer(_REST, (), _files(target, None, ()))] if target.recipe.packages else []
     if not lock.packages:

@@ -17,6 +17,7 @@ from builder.engine.apt import apt_settings
 from builder.errors import InputError
 from builder.files import read_text
 from builder.formats.document import read_document
+from builder.recipe.requirement_files import RequirementFiles
 from builder.recipe.schema import Recipe
 
 _PROXIES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
@@ -150,16 +151,24 @@ def user_sources(recipe: Recipe | None = None) -> Sources:
 
     index = addresses(setting("index-url", "UV_DEFAULT_INDEX", "UV_INDEX_URL"))
     extra = addresses(setting("extra-index-url", "UV_INDEX", "UV_EXTRA_INDEX_URL"))
+    files = recipe.requirement_files if recipe else RequirementFiles()
     if recipe:
         known = (*index, *extra)
-        index = (_as_url(with_login_of(known, recipe.index)),) if recipe.index else index
-        extra += tuple(_as_url(with_login_of(known, each)) for each in recipe.extra_indexes)
+        own_index, own_extra = (
+            recipe.index or files.index,
+            (*recipe.extra_indexes, *files.extra_indexes),
+        )
+        index = (_as_url(with_login_of(known, own_index)),) if own_index else index
+        extra += tuple(_as_url(with_login_of(known, each)) for each in own_extra)
     return Sources(
         index=index[0] if index else None,
         extra_indexes=tuple(dict.fromkeys(extra)),
-        find_links=addresses(setting("find-links", "UV_FIND_LINKS")),
-        no_index=setting("no-index").lower() in ("1", "true", "yes", "on"),
-        trusted_hosts=tuple(setting("trusted-host", "UV_INSECURE_HOST").split()),
+        find_links=(
+            *addresses(setting("find-links", "UV_FIND_LINKS")),
+            *map(_as_url, files.find_links),
+        ),
+        no_index=files.no_index or setting("no-index").lower() in ("1", "true", "yes", "on"),
+        trusted_hosts=(*setting("trusted-host", "UV_INSECURE_HOST").split(), *files.trusted_hosts),
         ca_bundle=_ca_bundle(pip),
         variables={
             **_proxies(pip),

@@ -14,7 +14,7 @@ LIST_ACTIONS = ("replace", "remove", "append")
 # Lists that are one value, so that a plain list takes the place of the inherited one.
 WHOLE_LISTS = ("architectures", "entrypoint", "command", "script")
 _NOT_INHERITED = ("schema", "extends", "description", "tried")
-_PACKAGE_LISTS = ("packages", "system_packages", "build_packages", "toolchain")
+_PACKAGE_LISTS = ("packages", "no_deps", "system_packages", "build_packages", "toolchain")
 # Users choose the keys of these, so `append` there is a name and not an action.
 _FREE_MAPPINGS = ("env", "outputs", "components", "files", "labels", "args")
 

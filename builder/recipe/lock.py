@@ -102,6 +102,8 @@ def recipe_checksum(recipe: Recipe) -> str:
     origins = [package.origin for package in recipe.source_packages]
     if pinned := sorted(str(origin) for origin in origins if not isinstance(origin, Folder)):
         decisive.append(pinned)
+    if recipe.further_pins:
+        decisive.append(recipe.further_pins)
     return hashlib.sha256(json.dumps(decisive).encode()).hexdigest()
 
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
 
 from builder.addresses import secrets_in
 from builder.formats.document import Section
@@ -33,6 +34,7 @@ from builder.formats.values import (
 from builder.profiles.vendor import Run
 from builder.recipe.build_sdk import BuildSdk, Export
 from builder.recipe.model_schema import ModelSection
+from builder.recipe.requirement_files import RequirementFiles
 from builder.recipe.sdk import Sdk
 from builder.recipe.source_package import ListedPackage
 
@@ -236,6 +238,10 @@ class Recipe(Section):
     """Debian or Ubuntu packages."""
     packages: tuple[PythonRequirement, ...] = ()
     """Python requirements. One that names an inherited package takes its place."""
+    requirements: tuple[Filled, ...] = ()
+    """pip's requirements files, relative to this recipe. Their packages join `packages`."""
+    no_deps: tuple[PythonRequirement, ...] = ()
+    """Python requirements that are installed without their dependencies, over `packages`."""
     index: Index | None = None
     """The package index, in place of pip's. Its login comes from `~/.netrc` or pip's settings."""
     extra_indexes: tuple[Index, ...] = ()
@@ -285,12 +291,34 @@ class Recipe(Section):
     host: Host = Field(default_factory=Host)
     """What the host must have."""
 
+    _requirement_files: RequirementFiles = PrivateAttr(default_factory=RequirementFiles)
+
     @model_validator(mode="after")
     def _sdk_is_described(self) -> Recipe:
         users = [name for name, component in self.components.items() if component.uses_sdk]
         if users and self.build_sdk is None:
             raise ValueError(f"`{users[0]}` has `uses_sdk`, and there is none\nGive `build_sdk:`.")
         return self
+
+    def with_requirements(self, packages: Iterable[str], files: RequirementFiles) -> Recipe:
+        """Return the recipe with what its requirements files say."""
+        recipe = self.model_copy(update={"packages": tuple(packages)})
+        recipe._requirement_files = files
+        return recipe
+
+    @property
+    def requirement_files(self) -> RequirementFiles:
+        """Empty for the recipe in a receipt, which stores only their packages."""
+        return self._requirement_files
+
+    @property
+    def further_pins(self) -> list[str]:
+        """What decides the lock beside `packages`, and needs one. Stored locks depend on its text."""
+        files = self.requirement_files
+        pins = [f"no-deps {text}" for text in self.no_deps]
+        pins += [f"constraint {text}" for text in files.constraints]
+        pins += [f"hash {name} {each}" for name, sums in files.hashes.items() for each in sums]
+        return sorted([*pins, "pre"] if files.prereleases else pins)
 
     @property
     def has_python(self) -> bool:

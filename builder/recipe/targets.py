@@ -8,6 +8,9 @@ from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
 from builder.errors import InputError
 from builder.formats.document import Document, Location, read_document, suggest
 from builder.formats.stored import refuse_newer
@@ -18,6 +21,7 @@ from builder.profiles.server import Server
 from builder.profiles.vendor import Vendor
 from builder.recipe.inheritance import NOTHING, inherit
 from builder.recipe.patches import Patch, load_patch, patch_names
+from builder.recipe.requirement_files import RequirementFiles
 from builder.recipe.schema import Recipe
 
 _SUFFIXES = (".yaml", ".yml")
@@ -63,7 +67,13 @@ class Target:
     @property
     def local_inputs(self) -> list[Path]:
         """The files and directories on this machine that the recipe brings into its build."""
-        return [self.path_in(("files", source), source) for source in self.recipe.files]
+        sources = [self.path_in(("files", source), source) for source in self.recipe.files]
+        return [*sources, *self.recipe.requirement_files.paths]
+
+    def generation_of(self, location: Location) -> int:
+        """Return which recipe has the value at `location`: 0 for the target's, 1 for its parent."""
+        file = Path(self.document.where(location).rpartition(":")[0])
+        return self.files.index(file) if file in self.files else 0
 
     def overridden(self, flag: str, values: dict[str, Any]) -> Target:
         """This target with values from the command line, validated like a recipe's."""
@@ -72,6 +82,7 @@ class Target:
         places = {**document.places, **dict.fromkeys(_locations(values), flag)}
         document = Document(document.data, places)
         target = replace(self, recipe=document.validate(Recipe), document=document)
+        target = _with_requirements(target)
         _check_profiles(target)
         return target
 
@@ -114,10 +125,29 @@ def load_target(name_or_path: str, search: SearchPath) -> Target:
     for document in reversed(documents):
         refuse_newer(document.data.get("schema"), document.where(("schema",)))
         merged = inherit(merged, document)
-    target = Target(merged.validate(Recipe), tuple(files), search, merged)
+    target = _with_requirements(Target(merged.validate(Recipe), tuple(files), search, merged))
     _check_profiles(target)
     _check_references(target)
     return target
+
+
+def _with_requirements(target: Target) -> Target:
+    """Add the packages of the requirements files. For each name, the nearest recipe decides."""
+    recipe, files = target.recipe, RequirementFiles()
+    if not recipe.requirements:
+        return target
+    listed = [(("packages", index), text) for index, text in enumerate(recipe.packages)]
+    for index, typed in enumerate(recipe.requirements):
+        location = ("requirements", index)
+        path, where = target.path_in(location, typed), target.document.where(location)
+        listed += [(location, text) for text in files.read(path, where)]
+
+    by_name: dict[str, dict[int, list[str]]] = {}
+    for location, text in listed:
+        generations = by_name.setdefault(canonicalize_name(Requirement(text).name), {})
+        generations.setdefault(target.generation_of(location), []).append(text)
+    packages = (text for found in by_name.values() for text in found[min(found)])
+    return replace(target, recipe=recipe.with_requirements(dict.fromkeys(packages), files))
 
 
 def _of_vendor(documents: list[Document], search: SearchPath) -> Document:
@@ -205,10 +235,12 @@ def _check_references(target: Target) -> None:
     ):
         message = "`slim` knows only CUDA's code, and keeps that of the recipe's `architectures`"
         raise InputError(message, "Remove it from this target.", where=where(("slim",)))
-    if recipe.slim and not recipe.packages:
+    if recipe.slim and not (recipe.packages or recipe.no_deps):
         message = "`slim` works on `packages`, and there are none; a base's layers cannot shrink"
         raise InputError(message, "Remove it from this target.", where=where(("slim",)))
-    needs_python = recipe.packages or listed or recipe.patches or recipe.prebuild.modules
+    needs_python = (
+        recipe.packages or recipe.no_deps or listed or recipe.patches or recipe.prebuild.modules
+    )
     if needs_python and not recipe.has_python:
         raise InputError(
             "an image with no Python cannot have packages, patches or prebuilt modules",

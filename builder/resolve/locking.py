@@ -40,11 +40,12 @@ def resolve_lock(
     earlier = nearest_lock(target) if keep_versions else None
     before = read_lock(earlier) if earlier else None
     preferred = {name: pin.version for name, pin in before.packages.items()} if before else {}
-    if recipe.packages:
+    if recipe.packages or recipe.no_deps:
         progress.step("Resolving Python packages")
     packages, from_base = resolve(target, python, user_sources(recipe), preferred)
     if before and (before.base, before.python) == (pin, python.version):
         packages = {name: _kept(new, before.packages.get(name)) for name, new in packages.items()}
+    packages = {name: _with_allowed_hashes(target, name, pin) for name, pin in packages.items()}
     sources = pin_sources(target, user_sources(recipe), progress, keep=keep_versions)
     return Lock(
         recipe=recipe_checksum(recipe),
@@ -62,6 +63,22 @@ def _kept(new: PinnedPackage, old: PinnedPackage | None) -> PinnedPackage:
         return new
     before, now = set(old.sha256), set(new.sha256)
     return old if before and now and (before <= now or now <= before) else new
+
+
+def _with_allowed_hashes(target: Target, name: str, pin: PinnedPackage) -> PinnedPackage:
+    """Keep only the files that the requirements files allow, if they give this package's hashes."""
+    allowed = target.recipe.requirement_files.hashes.get(name)
+    if allowed is None:
+        return pin
+    sums = tuple(checksum for checksum in pin.sha256 or sorted(allowed) if checksum in allowed)
+    if not sums:
+        raise InputError(
+            f"no file of {name} {pin.version} has a hash that the requirements files allow",
+            "Check the index, or update the hashes.",
+            where=target.document.where(("requirements",)),
+            fault="checksum-mismatch",
+        )
+    return pin.model_copy(update={"sha256": sums})
 
 
 def require_same_packages(lock: Lock, resolved: Lock) -> None:

@@ -6,7 +6,7 @@ import hashlib
 import re
 import sys
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -31,34 +31,56 @@ _PIN = re.compile(r"^(\S+)==(\S+)(.*)$", re.MULTILINE)
 def resolve(
     target: Target, base: BasePython, sources: Sources, preferred: Mapping[str, str]
 ) -> tuple[dict[str, PinnedPackage], dict[str, str]]:
-    """What to install, and what the base has already. `preferred` versions stay where they can."""
-    held = _held_by(base)
-    wanted = [Requirement(text) for text in target.recipe.packages]
-    if all(_is_met(requirement, held) and not requirement.extras for requirement in wanted):
-        return {}, {name: held[name] for name in sorted(canonicalize_name(r.name) for r in wanted)}
+    """Return what to install, and what the base has already. `preferred` versions stay if they can."""
+    recipe, held = target.recipe, _held_by(base)
+    preferred = {**preferred, **held}
+    pins = _resolve(target, recipe.packages, base, sources, preferred)
+    preferred |= {name: pin.version for name, pin in pins.items()}
+    pins |= _resolve(target, recipe.no_deps, base, sources, preferred, "--no-deps")
+    pins = dict(sorted(pins.items()))
+    from_base = {name: pin.version for name, pin in pins.items() if held.get(name) == pin.version}
+    return {name: pin for name, pin in pins.items() if name not in from_base}, from_base
+
+
+def _resolve(
+    target: Target,
+    requirements: Sequence[str],
+    base: BasePython,
+    sources: Sources,
+    preferred: Mapping[str, str],
+    *flags: str,
+) -> dict[str, PinnedPackage]:
+    """Return a pin for each package that the requirements need, the base's included."""
+    held, files = _held_by(base), target.recipe.requirement_files
+    wanted = [Requirement(text) for text in requirements]
+    is_met = all(_is_met(requirement, held) and not requirement.extras for requirement in wanted)
+    if not wanted or (is_met and not files.constraints):
+        names = [canonicalize_name(requirement.name) for requirement in wanted]
+        return {name: PinnedPackage(version=held[name], sha256=()) for name in names}
 
     kept = _kept(target, held)
+    if files.prereleases:
+        flags += ("--prerelease=allow",)
     with process.scratch_folder() as folder:
         _write_index_of_base(folder / "base", base, held)
-        (folder / "wanted").write_text("\n".join(target.recipe.packages), "utf-8")
-        (folder / "kept").write_text(_pins(kept))
+        (folder / "wanted").write_text("\n".join(requirements), "utf-8")
+        (folder / "kept").write_text(_pins(kept) + "\n".join(files.constraints), "utf-8")
         # uv takes the versions in its output file as its preferences.
-        (folder / "pins.txt").write_text(_pins({**preferred, **held}))
+        (folder / "pins.txt").write_text(_pins(preferred))
         indexes = ((folder / "base").as_uri(), *sources.extra_indexes)
-        result = _compile(folder, target, base, replace(sources, extra_indexes=indexes))
+        result = _compile(folder, target, base, replace(sources, extra_indexes=indexes), flags)
         if result.status:
             raise _failure(target, result.stderr, kept)
-        found = sorted(_PIN.findall((folder / "pins.txt").read_text().replace("\\\n", "")))
-
-    from_base = {name: version for name, version, _ in found if held.get(name) == version}
+        found = _PIN.findall((folder / "pins.txt").read_text().replace("\\\n", ""))
     return {
         name: PinnedPackage(version=version, sha256=tuple(re.findall(r"sha256:(\w+)", hashes)))
         for name, version, hashes in found
-        if name not in from_base
-    }, from_base
+    }
 
 
-def _compile(folder: Path, target: Target, base: BasePython, sources: Sources) -> process.Result:
+def _compile(
+    folder: Path, target: Target, base: BasePython, sources: Sources, flags: Sequence[str]
+) -> process.Result:
     glibc = int(base.glibc.partition(".")[2] or _GLIBC_KNOWN_TO_UV[0])
     newest = max(known for known in _GLIBC_KNOWN_TO_UV if known <= max(glibc, 17))
     platform = f"{MACHINES[target.recipe.platform]}-manylinux_2_{newest}"
@@ -66,7 +88,7 @@ def _compile(folder: Path, target: Target, base: BasePython, sources: Sources) -
     command += ["--python", sys.executable, "--python-version", base.version]
     command += ["--python-platform", platform, "--generate-hashes", "--no-config", "--quiet"]
     # Building a source distribution would run its code on this host.
-    command += ["--no-build", "--no-header", "--no-annotate", "--color", "never"]
+    command += ["--no-build", "--no-header", "--no-annotate", "--color", "never", *flags]
     if sources.no_index:
         nothing = folder / "nothing"
         nothing.mkdir()
@@ -97,7 +119,9 @@ def _is_met(requirement: Requirement, held: Mapping[str, str]) -> bool:
 def _kept(target: Target, held: Mapping[str, str]) -> dict[str, str]:
     """The protected packages, and every vendor's build that the recipe does not name."""
     recipe = target.recipe
-    named = {canonicalize_name(Requirement(text).name) for text in recipe.packages}
+    named = {
+        canonicalize_name(Requirement(text).name) for text in (*recipe.packages, *recipe.no_deps)
+    }
     return {
         name: version
         for name, version in held.items()
@@ -125,7 +149,7 @@ def _write_index_of_base(index: Path, base: BasePython, held: Mapping[str, str])
 
 
 def _requirements_to_keep(requires: list[str], held: Mapping[str, str]) -> Iterator[str]:
-    """What the base leaves unmet is the vendor's choice, and is not mended here."""
+    """What the base leaves unmet is the vendor's choice, and is not fixed here."""
     for text in requires:
         try:
             requirement = Requirement(text)
@@ -144,7 +168,8 @@ def _failure(target: Target, output: str, kept: Mapping[str, str]) -> BuilderErr
     said = " ".join(output.replace("×", "").replace("╰─▶", "").split())  # noqa: RUF001
     if failure := index_failure(said, "the package index did not answer"):
         return failure
-    where = target.document.where(("packages",))
+    keys = [key for key in ("requirements", "no_deps", "packages") if key in target.document.data]
+    where = target.document.where((min(keys, key=lambda key: target.generation_of((key,))),))
     if blamed := [name for name, version in kept.items() if f"{name}=={version}" in said]:
         name = blamed[0]
         permit = "may_replace" if name in target.recipe.protected_packages else "packages"
