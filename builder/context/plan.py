@@ -65,6 +65,8 @@ class Plan:
     base_user: str = ""
     base_home: Home | None = None
     """None for a bootstrapped base, and in `render`, which cannot look at the base."""
+    dockerfile_inputs: str | None = None
+    """The checksum of `base.dockerfile`, its context and its arguments."""
     base_packages: tuple[str, ...] = ()
     """The Python packages that are there before ours, where that is known."""
     build_platform: str = "linux/amd64"
@@ -215,13 +217,17 @@ class Plan:
     @cached_property
     def receipt(self) -> dict[str, Any]:
         """The part of the receipt that is known before the build."""
-        base = self.lock.base if self.lock else self.recipe.base
+        if self.lock:
+            base = self.lock.base.model_dump(exclude_none=True)
+        else:
+            base = self.recipe.base.model_dump(include={"image", "debian"}, exclude_none=True)
         return {
             "schema": RECEIPT_SCHEMA,
             "builder": __version__,
             "target": self.target.name,
             "recipe": _public(self.target),
-            "base": base.model_dump(exclude_none=True),
+            "base": base,
+            "dockerfile": self.dockerfile_inputs,
             "lock": self.lock.sha256 if self.lock else None,
             "patches": {patch.id: patch.sha256 for patch in self.target.patches},
             "components": {

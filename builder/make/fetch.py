@@ -25,6 +25,7 @@ from builder.make.project_copy import project_files
 from builder.progress import Progress, some_of
 from builder.recipe.lock import current_lock
 from builder.recipe.targets import Target
+from builder.resolve.base_dockerfile import refuse_dockerfile
 from builder.resolve.bases import BaseImage, base_python
 from builder.resolve.build_sdk import with_sdk
 from builder.resolve.building import build_files
@@ -79,6 +80,7 @@ def fetch(
     locked: bool = False,
     with_credentials: bool = False,
 ) -> FetchResult:
+    refuse_dockerfile(with_base(target, other_base), "`fetch`")
     folder, earlier = _open_folder(out)
     engine, sources = find_engine(engine_name), user_sources(target.recipe)
     plan, base = plan_build(engine, target, progress, other_base=other_base, locked=locked)

@@ -41,7 +41,7 @@ def write_lock(
     sdk: Path | None = None,
 ) -> LockResult:
     engine, base = None, None
-    if target.recipe.base.image:
+    if not target.recipe.base.debian:
         engine = find_engine(engine_name)
         base = obtain_base(engine, target, None, progress)
     lock = resolve_lock(engine, target, base, progress, keep_versions=not upgrade)

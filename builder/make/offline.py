@@ -20,6 +20,7 @@ from builder.progress import Progress, some_of
 from builder.recipe.lock import Lock, current_lock, nearest_lock, read_lock, recipe_checksum
 from builder.recipe.source_package import Folder
 from builder.recipe.targets import Target
+from builder.resolve.base_dockerfile import refuse_dockerfile
 from builder.resolve.bases import BaseImage
 from builder.resolve.build_sdk import with_sdk
 from builder.resolve.fetched import BASE, LOCK, PROJECT, Fetched, FetchedBase
@@ -71,6 +72,7 @@ def plan_offline(
     fetched.require_whole()
     lock = read_lock(fetched.folder / LOCK)
     target = with_base(target, other_base or (listing.base.override if listing.base else None))
+    refuse_dockerfile(target, "`--offline`")
     asked = asked_for(Plan(target, lock, None, build_platform=engine.platform), stored)
     if lacking := [each for each in asked if each not in listing.serves]:
         raise InputError(

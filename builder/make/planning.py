@@ -15,7 +15,7 @@ from builder.recipe.targets import Target
 from builder.resolve.base_home import find_home
 from builder.resolve.bases import BaseImage, base_python, obtain_base
 from builder.resolve.host_files import with_rootfs_label
-from builder.resolve.locking import require_same_packages, resolve_lock
+from builder.resolve.locking import require_lock_fits, require_same_packages, resolve_lock
 
 _ROOT = ("", "0", "root", "0:0", "root:root")
 
@@ -29,7 +29,7 @@ def plan_build(
     locked: bool = False,
     refresh: bool = False,
 ) -> tuple[Plan, BaseImage | None]:
-    """Get the base and the lock, and return the plan. `refresh` bootstraps Debian again."""
+    """Get the base and the lock, and return the plan. `refresh` makes the base again."""
     # Every plan does both too, but only after the base was pulled.
     refuse_secrets(target)
     require_sources(target)
@@ -48,7 +48,9 @@ def plan_build(
     elif stored is None:
         progress.note(f"{target.name} has no lock. The image records what is resolved now.")
 
-    base = obtain_base(engine, target, lock.base if lock else None, progress)
+    base = obtain_base(engine, target, lock.base if lock else None, progress, refresh=refresh)
+    if lock and base and base.dockerfile_inputs:
+        require_lock_fits(engine, target, base, lock)
     if lock is None:
         lock = resolve_lock(engine, target, base, progress)
         if locked and stored:
@@ -84,6 +86,7 @@ def plan_with(
         base.reference if base else None,
         base_user=base.image.user if base and base.image.user not in _ROOT else "",
         base_home=find_home(engine, base.image) if base else None,
+        dockerfile_inputs=base.dockerfile_inputs if base else None,
         base_packages=tuple(base_python(engine, target, base).packages if lock.packages else ()),
         build_platform=engine.platform,
         sdk_env=base.env if base else {},

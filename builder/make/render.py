@@ -16,6 +16,7 @@ from builder.make.project_copy import protect_recipes
 from builder.progress import Progress
 from builder.recipe.lock import current_lock
 from builder.recipe.targets import Target
+from builder.resolve.base_dockerfile import refuse_dockerfile
 from builder.resolve.bases import pinned_reference
 from builder.resolve.host_files import HOST_PLATFORM, host_files, with_rootfs_label
 from builder.resolve.output_folder import OutputFolder, names_below, read_record, write_record
@@ -45,6 +46,7 @@ def render(
     lock = current_lock(target)
     if base:
         target, lock = target.overridden("--base", {"base": {"image": base}}), None
+    refuse_dockerfile(target, "`render`")
     if lock is None and target.recipe.packages:
         progress.note("No lock pins the packages, so the build takes the newest that fit.")
     reference = target.recipe.base.image

@@ -57,6 +57,7 @@ def without_private_values(recipe: Yaml, mask: str) -> Yaml:
     recipe = copy.deepcopy(recipe)
     recipe.pop("index", None)
     recipe.pop("extra_indexes", None)
+    _mask_variables(_mapping(_mapping(recipe.get("base")).get("args")), mask)
     sdk = _mapping(recipe.get("build_sdk"))
     if isinstance(sdk.get("repository"), str):
         sdk["repository"] = without_paths(sdk["repository"])

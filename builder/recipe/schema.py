@@ -25,6 +25,7 @@ from builder.formats.values import (
     PythonRequirement,
     RelativePath,
     Sha256,
+    Stage,
     SystemPackage,
     User,
     Variable,
@@ -92,17 +93,29 @@ Slim = Annotated[bool | Literal["all"], BeforeValidator(_slim)]
 
 
 class Base(Section):
-    """Where the image starts: give one of the two."""
+    """Where the image starts: give one of `image`, `debian` and `dockerfile`."""
 
     image: ImageReference | None = None
     """An image to build on. `--base` overrides it."""
     debian: Name | None = None
     """A Debian suite, bootstrapped from the package mirror, so that no registry is needed."""
+    dockerfile: Filled | None = None
+    """A Dockerfile of your own, relative to this recipe. Its image becomes the base."""
+    context: Filled | None = None
+    """Its build context, relative to this recipe. Unset, the Dockerfile's directory."""
+    args: dict[Variable, str] = Field(default_factory=dict)
+    """Its build arguments."""
+    target: Stage | None = None
+    """The stage of it to build. Unset, the last one."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Base:
-        if (self.image is None) == (self.debian is None):
-            raise ValueError("needs one kind of base\nGive either `image:` or `debian:`.")
+        if [self.image, self.debian, self.dockerfile].count(None) != 2:
+            raise ValueError("needs one kind of base\nGive `image:`, `debian:` or `dockerfile:`.")
+        if not self.dockerfile and (self.context or self.args or self.target):
+            raise ValueError("`context`, `args` and `target` need a `dockerfile`\nRemove them.")
+        if any("\0" in value for value in self.args.values()):
+            raise ValueError("an argument has a zero byte\nRemove it.")
         return self
 
 
@@ -313,7 +326,7 @@ class Recipe(Section):
 
     @property
     def further_pins(self) -> list[str]:
-        """What decides the lock beside `packages`, and needs one. Stored locks depend on its text."""
+        """What decides the lock beside `packages`. Stored locks hold a checksum of this text."""
         files = self.requirement_files
         pins = [f"no-deps {text}" for text in self.no_deps]
         pins += [f"constraint {text}" for text in files.constraints]

@@ -66,6 +66,10 @@ def _in_variables(target: Target) -> Iterator[_Secret]:
         description = _describe_setting(name, value)
         if description:
             yield _Secret(("env", name), description, _AT_RUN_TIME)
+    for name, value in target.recipe.base.args.items():
+        description = _describe_setting(name, value)
+        if description:
+            yield _Secret(("base", "args", name), description, _AT_BUILD_TIME)
     for name, value in target.recipe.labels.items():
         description = _describe_text(value)
         if description:

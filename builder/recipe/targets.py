@@ -68,7 +68,22 @@ class Target:
     def local_inputs(self) -> list[Path]:
         """The files and directories on this machine that the recipe brings into its build."""
         sources = [self.path_in(("files", source), source) for source in self.recipe.files]
-        return [*sources, *self.recipe.requirement_files.paths]
+        sources += self.recipe.requirement_files.paths
+        if self.dockerfile_paths:
+            dockerfile, context = self.dockerfile_paths
+            sources += [dockerfile, Path(f"{dockerfile}.dockerignore"), context]
+        return sources
+
+    @property
+    def dockerfile_paths(self) -> tuple[Path, Path] | None:
+        """The base's Dockerfile and its context, if the base is one."""
+        base = self.recipe.base
+        if base.dockerfile is None:
+            return None
+        dockerfile = self.path_in(("base", "dockerfile"), base.dockerfile)
+        if base.context is None:
+            return dockerfile, dockerfile.parent
+        return dockerfile, self.path_in(("base", "context"), base.context)
 
     def generation_of(self, location: Location) -> int:
         """Return which recipe has the value at `location`: 0 for the target's, 1 for its parent."""

@@ -14,7 +14,9 @@ from builder.image.agent import call_agent
 from builder.oci.references import split_tag
 from builder.progress import Progress
 from builder.recipe.lock import PinnedBase
+from builder.recipe.secrets import refuse_secrets
 from builder.recipe.targets import Target
+from builder.resolve.base_dockerfile import build_dockerfile, dockerfile_inputs
 from builder.resolve.sdk import sdk_variables
 
 # Python and glibc by Debian's or Ubuntu's release. Others work once the recipe gives their Python.
@@ -30,6 +32,8 @@ class BaseImage:
     image: Image
     env: dict[str, str] = field(default_factory=dict)
     """What its toolkit needs beyond the image's own variables."""
+    dockerfile_inputs: str | None = None
+    """The checksum of the Dockerfile and context that it was built from, if it was."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,9 @@ def pinned_reference(pin: PinnedBase) -> str:
 
 
 def pin_of(base: BaseImage) -> PinnedBase:
+    """Return what a lock says of the base. Each machine's build of a Dockerfile has its own id."""
+    if base.dockerfile_inputs:
+        return PinnedBase()
     # Engines spell a repository with or without its default registry.
     repository = split_tag(base.reference)[0] or base.reference
     spelt = [entry.partition("@") for entry in base.image.repo_digests]
@@ -56,9 +63,19 @@ def pin_of(base: BaseImage) -> PinnedBase:
 
 
 def obtain_base(
-    engine: Engine, target: Target, pin: PinnedBase | None, progress: Progress
+    engine: Engine,
+    target: Target,
+    pin: PinnedBase | None,
+    progress: Progress,
+    *,
+    refresh: bool = False,
 ) -> BaseImage | None:
-    """The base image, pulled if it is not here; None for a bootstrapped base."""
+    """Return the base image, pulled or built if it is not here; None for a bootstrapped base.
+
+    `refresh` builds a Dockerfile again, with no cache.
+    """
+    if target.recipe.base.dockerfile:
+        return _build_base(engine, target, progress, no_cache=refresh)
     reference = target.recipe.base.image
     if reference is None:
         return None
@@ -76,6 +93,14 @@ def obtain_base(
         progress.step(f"Pulling {reference}")
         image = engine.pull(reference, target.recipe.platform)
     return BaseImage(reference, image, sdk_variables(engine, target, image))
+
+
+def _build_base(engine: Engine, target: Target, progress: Progress, *, no_cache: bool) -> BaseImage:
+    refuse_secrets(target)
+    inputs = dockerfile_inputs(target)
+    tag = build_dockerfile(engine, target, inputs, progress, no_cache=no_cache)
+    image = engine.existing(tag)
+    return BaseImage(tag, image, sdk_variables(engine, target, image), inputs)
 
 
 def base_python(engine: Engine | None, target: Target, base: BaseImage | None) -> BasePython:

@@ -60,7 +60,7 @@ def build_files(
     private += [file for file in files if file.startswith(f"{VARIABLES}/")]
     mounted = private if engine.has_mounts else []
     files = files | {f"sources/{setting}": content for setting, content in settings.items()}
-    log = _new_log(name)
+    log = new_log(name)
 
     def on_step(instruction: str) -> None:
         if text := _described(instruction):
@@ -125,7 +125,7 @@ def _explained(error: StepFailedError, log: Path) -> StepFailedError:
     return StepFailedError(failed, error.remedy, log_tail=error.log_tail)
 
 
-def _new_log(slug: str) -> Path:
+def new_log(slug: str) -> Path:
     folder = cache_dir("logs")
     for old in sorted(folder.glob("*.log"))[:-_LOGS_KEPT]:
         old.unlink(missing_ok=True)

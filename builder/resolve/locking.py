@@ -5,7 +5,7 @@ from __future__ import annotations
 from builder.context.sources import user_sources
 from builder.engine.protocol import Engine
 from builder.errors import InputError
-from builder.progress import Progress
+from builder.progress import Progress, some_of
 from builder.recipe.lock import (
     Lock,
     PinnedBase,
@@ -16,7 +16,7 @@ from builder.recipe.lock import (
 )
 from builder.recipe.targets import Target
 from builder.resolve.bases import BaseImage, base_python, pin_of
-from builder.resolve.resolver import resolve
+from builder.resolve.resolver import kept_versions, resolve, versions_in
 from builder.resolve.source_packages import pin_sources
 
 
@@ -79,6 +79,25 @@ def _with_allowed_hashes(target: Target, name: str, pin: PinnedPackage) -> Pinne
             fault="checksum-mismatch",
         )
     return pin.model_copy(update={"sha256": sums})
+
+
+def require_lock_fits(engine: Engine, target: Target, base: BaseImage, lock: Lock) -> None:
+    """A lock does not pin a Dockerfile's image, so check that it has what the lock counts on."""
+    if not target.recipe.has_python:
+        return
+    python = base_python(engine, target, base)
+    held = versions_in(python)
+    changed = [name for name, version in lock.from_base.items() if held.get(name) != version]
+    changed += [name for name in kept_versions(target, held) if name in lock.packages]
+    if (python.version, python.is_installed) != (lock.python, not lock.base.lacks_python):
+        changed = ["Python"]
+    if changed:
+        raise InputError(
+            f"the lock is stale: the Dockerfile's image has changed its {some_of(changed)}",
+            f"Run `builder lock --target {target.files[0]}`.",
+            where=target.document.where(("base", "dockerfile")),
+            fault="stale-lock",
+        )
 
 
 def require_same_packages(lock: Lock, resolved: Lock) -> None:

@@ -31,8 +31,8 @@ _PIN = re.compile(r"^(\S+)==(\S+)(.*)$", re.MULTILINE)
 def resolve(
     target: Target, base: BasePython, sources: Sources, preferred: Mapping[str, str]
 ) -> tuple[dict[str, PinnedPackage], dict[str, str]]:
-    """Return what to install, and what the base has already. `preferred` versions stay if they can."""
-    recipe, held = target.recipe, _held_by(base)
+    """Return what to install and what the base has. `preferred` versions stay where they can."""
+    recipe, held = target.recipe, versions_in(base)
     preferred = {**preferred, **held}
     pins = _resolve(target, recipe.packages, base, sources, preferred)
     preferred |= {name: pin.version for name, pin in pins.items()}
@@ -51,14 +51,14 @@ def _resolve(
     *flags: str,
 ) -> dict[str, PinnedPackage]:
     """Return a pin for each package that the requirements need, the base's included."""
-    held, files = _held_by(base), target.recipe.requirement_files
+    held, files = versions_in(base), target.recipe.requirement_files
     wanted = [Requirement(text) for text in requirements]
     is_met = all(_is_met(requirement, held) and not requirement.extras for requirement in wanted)
     if not wanted or (is_met and not files.constraints):
         names = [canonicalize_name(requirement.name) for requirement in wanted]
         return {name: PinnedPackage(version=held[name], sha256=()) for name in names}
 
-    kept = _kept(target, held)
+    kept = kept_versions(target, held)
     if files.prereleases:
         flags += ("--prerelease=allow",)
     with process.scratch_folder() as folder:
@@ -101,7 +101,8 @@ def _pins(versions: Mapping[str, str]) -> str:
     return "".join(f"{name}=={version}\n" for name, version in versions.items())
 
 
-def _held_by(base: BasePython) -> dict[str, str]:
+def versions_in(base: BasePython) -> dict[str, str]:
+    """Return the versions of the base's packages, without those that are malformed."""
     held = {}
     for name, package in base.packages.items():
         try:
@@ -116,8 +117,8 @@ def _is_met(requirement: Requirement, held: Mapping[str, str]) -> bool:
     return version is not None and requirement.specifier.contains(version, prereleases=True)
 
 
-def _kept(target: Target, held: Mapping[str, str]) -> dict[str, str]:
-    """The protected packages, and every vendor's build that the recipe does not name."""
+def kept_versions(target: Target, held: Mapping[str, str]) -> dict[str, str]:
+    """Return the protected packages, and every vendor's build that the recipe does not name."""
     recipe = target.recipe
     named = {
         canonicalize_name(Requirement(text).name) for text in (*recipe.packages, *recipe.no_deps)
