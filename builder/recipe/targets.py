@@ -19,10 +19,12 @@ from builder.locations import SearchPath
 from builder.profiles.accelerator import AcceleratorKind
 from builder.profiles.server import Server
 from builder.profiles.vendor import Vendor
+from builder.recipe.dockerfile_words import refuse_dockerfile_words
 from builder.recipe.inheritance import NOTHING, inherit
 from builder.recipe.patches import Patch, load_patch, patch_names
 from builder.recipe.requirement_files import RequirementFiles
 from builder.recipe.schema import Recipe
+from builder.recipe.server_change import changes_for_server
 
 _SUFFIXES = (".yaml", ".yml")
 MAX_ANCESTORS = 32
@@ -139,11 +141,13 @@ def load_target(name_or_path: str, search: SearchPath) -> Target:
     merged = _of_vendor(documents, search)
     for document in reversed(documents):
         refuse_newer(document.data.get("schema"), document.where(("schema",)))
+        refuse_dockerfile_words(document)
         merged = inherit(merged, document)
     target = _with_requirements(Target(merged.validate(Recipe), tuple(files), search, merged))
     _check_profiles(target)
     _check_references(target)
-    return target
+    changes = changes_for_server(target)
+    return target.overridden(merged.where(("server",)), changes) if changes else target
 
 
 def _with_requirements(target: Target) -> Target:

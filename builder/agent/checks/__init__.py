@@ -18,5 +18,6 @@ CHECKS = (
     "jit",
     "jit-locks",
     "downloads",
+    "time-zone",
     "any-user",
 )
