@@ -13,7 +13,7 @@ _ADVICE = {
     "dockerfile": "Use `base: {dockerfile: PATH}`.",
     "expose": "Remove it. The image exposes port 8000, and `builder run --port` publishes it.",
     "from": "Use `base: {image: REFERENCE}`.",
-    "healthcheck": "Remove it, or keep it in a `base.dockerfile`. `builder run --print` writes one.",
+    "healthcheck": "Remove it, or keep it in a `base.dockerfile`.",
     "label": "Use `labels: {NAME: VALUE}`.",
     "maintainer": "Use `labels: {maintainer: NAME}`.",
     "onbuild": "Use `steps: [COMMAND]` in a recipe that others extend.",

@@ -82,7 +82,7 @@ def _with_allowed_hashes(target: Target, name: str, pin: PinnedPackage) -> Pinne
 
 
 def require_lock_fits(engine: Engine, target: Target, base: BaseImage, lock: Lock) -> None:
-    """A lock does not pin a Dockerfile's image, so check that it has what the lock counts on."""
+    """Check that a Dockerfile's image, which no lock pins, has what the lock counts on."""
     if not target.recipe.has_python:
         return
     python = base_python(engine, target, base)

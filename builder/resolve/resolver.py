@@ -9,9 +9,10 @@ import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import urldefrag
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
+from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 from uv import find_uv_bin
 
@@ -22,6 +23,7 @@ from builder.recipe.lock import PinnedPackage
 from builder.recipe.schema import MACHINES
 from builder.recipe.targets import Target
 from builder.resolve.bases import BasePython
+from builder.resolve.downloads import addresses_of, content, file_name
 from builder.resolve.index_failure import index_failure
 
 _GLIBC_KNOWN_TO_UV = (17, 28, *range(31, 41))
@@ -39,7 +41,26 @@ def resolve(
     pins |= _resolve(target, recipe.no_deps, base, sources, preferred, "--no-deps")
     pins = dict(sorted(pins.items()))
     from_base = {name: pin.version for name, pin in pins.items() if held.get(name) == pin.version}
-    return {name: pin for name, pin in pins.items() if name not in from_base}, from_base
+    added = {name: pin for name, pin in pins.items() if name not in from_base}
+    return {name: _with_hashes(name, pin, sources) for name, pin in added.items()}, from_base
+
+
+def _with_hashes(name: str, pin: PinnedPackage, sources: Sources) -> PinnedPackage:
+    """With `--no-deps` uv opens no wheel, so it knows only the hashes that an index lists."""
+    if pin.sha256:
+        return pin
+    sums = set()
+    for address in addresses_of(sources, name):
+        try:
+            release = parse_wheel_filename(file_name(address))[:2]
+        except InvalidWheelFilename:
+            continue
+        if release == (name, Version(pin.version)):
+            digest = hashlib.sha256()
+            for chunk in content(urldefrag(address).url, sources):
+                digest.update(chunk)
+            sums.add(digest.hexdigest())
+    return PinnedPackage(version=pin.version, sha256=tuple(sorted(sums)))
 
 
 def _resolve(

@@ -19,6 +19,8 @@ def write_recipe(project, base, **keys):
 @pytest.mark.buildkit_first
 def test_files_and_steps_reach_the_image_as_written(project, engine):
     project.wheel("server", "1.0")
+    project.wheel("plugin", "1.0", requires=["absent"])
+    project.write("recipes/requirements.txt", "server")
     project.write(f"recipes/{ODD}", "odd").chmod(0o600)
     project.write("recipes/.hidden", "hidden")
     project.write("app/inner/module.py", "")
@@ -31,14 +33,15 @@ def test_files_and_steps_reach_the_image_as_written(project, engine):
     write_recipe(
         project,
         python_base(engine),
-        packages=["server"],
+        requirements=["requirements.txt"],
+        no_deps=["plugin"],
         env={"GREETING": "hello"},
         workdir=workdir,
         files={ODD: f"/opt/{ODD}", ".hidden": "/etc", "../app": "."},
         steps=[
             "useradd --create-home app\nmkdir /data && chown app /data\necho $GREETING >/tmp/left",
             f"cat >text <<'EOF'\n{ODD}\nRUN false\nEOF",
-            "python3 -c 'import server, inner.module' && mv /tmp/left made && rm /etc/issue",
+            "python3 -c 'import server, plugin, inner.module' && mv /tmp/left made && rm /etc/issue",
             'echo "$https_proxy" | grep -q proxy.invalid && echo kept >~/data',
         ],
         user="app",
