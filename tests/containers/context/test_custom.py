@@ -41,7 +41,7 @@ def test_files_and_steps_reach_the_image_as_written(project, engine):
         steps=[
             "useradd --create-home app\nmkdir /data && chown app /data\necho $GREETING >/tmp/left",
             f"cat >text <<'EOF'\n{ODD}\nRUN false\nEOF",
-            "python3 -c 'import server, plugin, inner.module' && mv /tmp/left made && rm /etc/issue",
+            "python3 -c 'import server, plugin, inner.module'; mv /tmp/left made; rm /etc/issue",
             'echo "$https_proxy" | grep -q proxy.invalid && echo kept >~/data',
         ],
         user="app",

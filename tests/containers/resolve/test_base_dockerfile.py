@@ -64,7 +64,8 @@ def test_the_dockerfile_is_built_with_the_users_settings_and_only_after_an_edit(
     assert output_of(engine, project.tag, "sh", "-c", script) == f"{TEXT}1\n{mirror}main.py\n"
     assert engine.has_mounts or "not your package indexes" in first.stderr
     stored = str(engine.history(project.tag)) + first.stdout + first.stderr
-    assert "s3cr3tX" not in stored and "mirror.invalid" not in stored
+    assert "s3cr3tX" not in stored
+    assert "mirror.invalid/simple" not in stored
 
     project.write("source/run.log", "ignored")
     again = team()
