@@ -56,7 +56,8 @@ class RequirementFiles:
         if path not in self.paths:
             self.paths.append(path)
 
-        parsed, requirements = _parse(path), []
+        parsed = _parse(path)
+        requirements: list[str] = []
         for line in parsed.invalid_lines:
             # The line is not repeated, since it may hold a password.
             raise InputError(
