@@ -28,6 +28,7 @@ from builder.profiles.server import UNKNOWN_SERVER, server_of
 from builder.progress import Progress
 from builder.recipe.model_schema import ModelSection
 from builder.recipe.targets import Target
+from builder.seal.steps import SealOptions
 from builder.serve.command import server_command
 from builder.serve.server_config import config_reader
 from builder.verify.verdict import Verdict
@@ -51,7 +52,7 @@ def model_path(target: Target) -> Path | None:
 
 
 def prepare_model(
-    target: Target, progress: Progress, *, loads_weights: bool = True
+    target: Target, progress: Progress, *, sealing: SealOptions | None = None
 ) -> PreparedModel | None:
     """Read and check the model with no engine, so that a broken one costs no build."""
     section, path = target.recipe.model, model_path(target)
@@ -59,7 +60,10 @@ def prepare_model(
         return None
     progress.step("Checking the model")
     wanted = wanted_change(_wants_thinking(section), section.fixes, target.search)
-    model = read_model(path, loads_weights=loads_weights or section.weights == "copy")
+    # A seal on a simulated card makes its weights up. A mounted model is read only when served.
+    needs_weights = section.weights == "copy" or bool(sealing and sealing.loads_weights)
+    loads_weights = needs_weights or sealing is None
+    model = read_model(path, loads_weights=loads_weights, allow_skeleton=not needs_weights)
     _check_model(PreparedModel(section, model, None), target, None, template=False)
     if not (section.thinking or section.fixes):
         return PreparedModel(section, model, None)

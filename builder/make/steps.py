@@ -44,7 +44,7 @@ def make(target: Target, options: MakeOptions, progress: Progress) -> MakeResult
     sealing = None
     if options.seal:
         sealing = seal_options(target, options.seal, tag if options.tag else None)
-    model = prepare_model(target, progress, loads_weights=not sealing or sealing.loads_weights)
+    model = prepare_model(target, progress, sealing=sealing)
     engine = find_engine(options.engine, builder=options.builder)
     require_cache_support(engine, options.cache)
     pusher = _connect_to_registry(engine, target, tag, options, progress)
