@@ -56,13 +56,13 @@ def check_driver(plan: Plan) -> Result:
 
 def _driver_needs(plan: Plan, cuda: str | None) -> Iterator[tuple[str, str, bool]]:
     """A driver, what needs it, and whether nothing at all would run on an older one."""
-    if cuda and (oldest := driver_versions.oldest_for(cuda)):
+    if cuda and (oldest := driver_versions.oldest_for(cuda, plan.kind)):
         yield oldest, f"torch's CUDA {cuda}", True
     for name, path in plan.libraries.items():
         with suppress(BinaryError):
             for needed in elf.links(path).needed:
                 runtime = _RUNTIME.fullmatch(needed)
-                if runtime and (oldest := driver_versions.oldest_for(runtime[1])):
+                if runtime and (oldest := driver_versions.oldest_for(runtime[1], plan.kind)):
                     yield oldest, f"CUDA {runtime[1]} in {name}", True
     if cuda and (shipped := driver_versions.shipped_with(cuda)):
         for name, code, _ in gpu_code.holders(plan)[0]:

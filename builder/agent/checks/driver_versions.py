@@ -5,9 +5,8 @@ from __future__ import annotations
 import re
 
 from builder.agent.facts import version_numbers
+from builder.agent.protocol import Json
 
-# Within a major version, an older driver runs a later release's machine code, but not its PTX.
-_OLDEST = {11: "450.80.02", 12: "525.60.13", 13: "580.65.06"}
 # The first driver branch that knows each release.
 _BRANCHES = {
     (11, 0): 450,
@@ -33,9 +32,14 @@ _BRANCHES = {
 }
 
 
-def oldest_for(cuda: str) -> str | None:
-    """The oldest driver that runs this release's machine code; None for an unknown major."""
-    return _OLDEST.get(next(iter(version_numbers(cuda)), 0))
+def oldest_for(cuda: str, profile: Json) -> str | None:
+    """Return the oldest driver that runs a release's machine code, by the accelerator's profile.
+
+    Within a major version, an older driver runs a later release's machine code, but not its PTX.
+    """
+    releases = (profile["runtime"] or {}).get("releases", {})
+    release = releases.get(cuda.partition(".")[0])
+    return str(release["driver"]) if release else None
 
 
 def shipped_with(cuda: str) -> str | None:

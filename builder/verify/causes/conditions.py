@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from builder.agent.checks.driver_versions import oldest_for, shipped_with
 from builder.agent.facts import version_numbers
+from builder.locations import SearchPath
+from builder.profiles.accelerator import AcceleratorKind
 from builder.verify.causes.deployment import Deployment, Question
 
 _ROOMY_SHM = 16 << 30
@@ -66,7 +68,8 @@ def _cuda_major(_: Deployment, found: str, major: str) -> Fact:
 
 
 def _driver_runs_torch(deployment: Deployment, found: str) -> Fact | None:
-    fits = _driver_from(deployment, oldest_for(found))
+    profile = AcceleratorKind.named("cuda", SearchPath.default())
+    fits = _driver_from(deployment, oldest_for(found, profile.model_dump()))
     return fits and Fact(fits.true, f"{fits.words}, and torch is built for CUDA {found}")
 
 

@@ -2,10 +2,8 @@
 
 import pytest
 
-from builder.agent.checks.driver_versions import oldest_for
 from builder.locations import SearchPath
 from builder.make.conflicts import conflicts
-from builder.profiles.accelerator import AcceleratorKind
 from builder.recipe.lock import current_lock
 from builder.recipe.targets import load_target
 
@@ -90,8 +88,3 @@ def test_old_and_new_are_printed_and_a_refusal_keeps_the_old_lock(lock, project)
 def test_the_shipped_locks_have_no_conflict(name):
     target = load_target(name, SearchPath.default())
     assert conflicts(None, target, None, current_lock(target)) == ()
-
-
-def test_the_lock_and_the_gate_ask_for_the_same_drivers():
-    releases = AcceleratorKind.named("cuda", SearchPath.default()).runtime.releases
-    assert releases and all(each.driver == oldest_for(major) for major, each in releases.items())

@@ -57,6 +57,13 @@ def test_cuda_code_for_another_card_is_an_error_and_ptx_a_warning(env, fat_binar
     assert answer["driver"]["facts"] == {"oldest_driver": "570", "cuda": "12.8"}
 
 
+def test_the_oldest_driver_comes_from_the_accelerators_profile(env):
+    env.torch_label(cuda="14.0")
+    kinds = describe_profiles(SHIPPED_ONLY)["kinds"]
+    kinds["cuda"]["runtime"]["releases"]["14"] = {"driver": "650.1"}
+    assert env.check("driver", kinds=kinds, **A800)["driver"]["facts"]["oldest_driver"] == "650.1"
+
+
 def test_hip_code_must_cover_every_card(env):
     both, one = offload_bundle(["gfx906:xnack-", "gfx928"]), offload_bundle(["gfx906"])
     for name, content in {"both": both, "one": one, "cut": both[:-4]}.items():
