@@ -33,9 +33,22 @@ class KvBlocks(Section):
     share_flag: Line
     """Sets the share of the card's memory that the server takes."""
     default_share: float
-    path: ImagePath
+    path: ImagePath | None = None
     pattern: Pattern
     """Finds the number on the page at `path`, or in the log."""
+    only_some_models: bool = False
+    """The server reports the number only for a model that has such a cache."""
+    spare: int = 0
+    """How many blocks the server allocates beyond that number. Its kernels count those too."""
+
+
+class FirstRequests(Section):
+    """The requests by which a sealed server tunes its kernels before it listens."""
+
+    path: ImagePath
+    body: dict[Line, int | float | bool | Line] = Field(default_factory=dict)
+    prompt_tokens: tuple[int, ...]
+    """There is one request for each, with that many token ids as its `prompt`."""
 
 
 class Server(Profile):
@@ -83,12 +96,18 @@ class Server(Profile):
     gguf_only: bool = False
     caches: dict[Variable, RelativePath] = Field(default_factory=dict)
     """The variables that move its own caches, each with its folder in a seal."""
+    seal_variables: dict[Variable, Line] = Field(default_factory=dict)
+    """Variables that every seal stores, by which it chooses kernels that a seal can keep."""
+    first_requests: FirstRequests | None = None
     loopback: dict[Variable, Line] = Field(default_factory=dict)
     """What it needs to start with no network. None may be in a cache's key."""
     without_weights: tuple[Line, ...] = ()
     """The arguments by which it makes weights up, as it must on a simulated card."""
     quick_start: dict[Variable, Line] = Field(default_factory=dict)
-    """Variables that shorten its start. A seal on a simulated card tries and stores them."""
+    """Variables that shorten its start. A seal on a simulated card stores them.
+
+    The sealed image uses them on every host, so list only what cannot fail there.
+    """
     measured_settings: tuple[Pattern, ...] = ()
     """Arguments and `NAME=VALUE`s by which a measurement of the card would be compiled in."""
     kv_blocks: KvBlocks | None = None

@@ -25,7 +25,7 @@ KERNELS = "/tmp/kernels"
 def cache_env(server: Server) -> dict[str, str]:
     """Returns the variables that send the caches of every JIT site and of `server` to KERNELS."""
     of_server = {name: f"{KERNELS}/{directory}" for name, directory in server.caches.items()}
-    return caches.environment(KERNELS) | of_server
+    return caches.environment(KERNELS) | of_server | server.seal_variables
 
 
 @dataclass(frozen=True)

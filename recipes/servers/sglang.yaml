@@ -47,6 +47,8 @@ model_flags:
 
 caches:
   SGLANG_CACHE_DIR: sglang
+# FlashInfer would write its norm kernels in the CuTe DSL, and compile them at every start.
+seal_variables: { FLASHINFER_USE_CUDA_NORM: "1" }
 loopback:
   SGLANG_HOST_IP: 127.0.0.1
   GLOO_SOCKET_IFNAME: lo

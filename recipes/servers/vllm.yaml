@@ -75,8 +75,11 @@ loopback:
   GLOO_SOCKET_IFNAME: lo
   NCCL_SOCKET_IFNAME: lo
 without_weights: [--load-format, dummy]
-# `vllm serve` would spawn its engine, which imports all again. It still does once CUDA has started.
-quick_start: { VLLM_WORKER_MULTIPROC_METHOD: fork }
+# Linear attention tunes a kernel for prompts of up to 16, up to 32, and more tokens.
+first_requests:
+  path: /v1/completions
+  body: { max_tokens: 2, temperature: 0.7 }
+  prompt_tokens: [8, 24, 100]
 measured_settings:
   - 'compile[-_]sizes(?!\W*(\[\]|null))'
   - '(max_autotune\w*|coordinate_descent_tuning|benchmark_fusion)\W+(1|true)\b'
@@ -110,6 +113,13 @@ front_end_flags:
   - --*able-auto-tool-choice
   - --*able-uvicorn-access-log
   - --max-log-len
+  - --seed
+  - --*able-fastapi-docs
+  - --*able-prompt-tokens-details
+  - --*able-request-id-headers
+  - --*able-force-include-usage
+  - --*able-server-load-tracking
+  - --*able-access-log-*
 
 # From `compile_factors` in vllm/envs.py, and Inductor's settings.
 cache_key_variables: [VLLM_*, TORCHINDUCTOR_*, "[QKV]_SCALE_CONSTANT", RAY_EXPERIMENTAL_NOSET_*]

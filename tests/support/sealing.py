@@ -3,6 +3,7 @@
 import json
 import shutil
 import tarfile
+import textwrap
 from pathlib import Path
 
 from builder.agent.guard import installation, seal
@@ -17,19 +18,19 @@ VLLM = Server.named("vllm", SearchPath.default())
 
 
 class Sealable(Environment):
-    def __init__(self, root, base_python):
+    def __init__(self, root, base_python, server=VLLM):
         super().__init__(root, base_python)
         installation.install(self.state, self.site_packages)
         (self.state / seal.SERVER).parent.mkdir(parents=True)
-        (self.state / seal.SERVER).write_text(VLLM.model_dump_json())
+        (self.state / seal.SERVER).write_text(server.model_dump_json())
         self.kernels, self.events = root / "kernels", root / "events.jsonl"
         self.variables |= {
-            n: v.replace(KERNELS, str(self.kernels)) for n, v in cache_env(VLLM).items()
+            n: v.replace(KERNELS, str(self.kernels)) for n, v in cache_env(server).items()
         }
         self.variables |= {"BUILDER_JIT_LOG": str(self.events), "TMPDIR": str(root)}
 
-    def seal(self):
-        """Afterwards the caches are gone, as they are in a new container."""
+    def seal(self, **fields):
+        """Seals with these record `fields`. The caches are then gone, as in a new container."""
         archive = self.root / "kernels.tar"
         self.agent("seal", {"action": "gather", "archive": str(archive), "bytecode": False})
         with tarfile.open(archive) as packed:
@@ -38,9 +39,14 @@ class Sealable(Environment):
                 Path("/", member.name).write_bytes(packed.extractfile(member).read())
         record = json.loads(SAMPLE.read_text())
         record["device"] |= {"cards": [], "cpu_features": []}
-        (self.state / seal.RECORD).write_text(json.dumps(record))
+        (self.state / seal.RECORD).write_text(json.dumps(record | fields))
         shutil.rmtree(self.kernels)
         self.compiles()
+
+    def serve(self, code, *arguments, **variables):
+        """Runs `code` under the command line of `vllm serve`."""
+        (self.root / "vllm").write_text(textwrap.dedent(code))
+        return self._run([self.root / "vllm", "serve", *arguments], variables)
 
     def declare(self, package, version):
         """Makes a release look installed."""

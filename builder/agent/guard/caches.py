@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import os
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from . import seal
+from . import compile_log, seal
 from .command import matches
 from .sites import SITES
 
-_TRANSIENT = (".seed*", "lock", "*/lock", "*.lock", "*.tmp")
+OTHER_STARTS = "other-starts"
+"""The directory for the server caches of starts that differ from the seal."""
+_TRANSIENT = (f"{OTHER_STARTS}/*", ".seed*", "lock", "*/lock", "*.lock", "*.tmp")
 # Servers put these among their traces, but the files in them are keyed by their content.
 _KEYED_BY_CONTENT = ("*/inductor_cache/*", "*/triton_cache/*")
 _NEVER_KEEP = [pattern for site in SITES for pattern in site.never_keep]
@@ -20,11 +23,33 @@ _TRACES = [pattern for site in SITES for pattern in site.traces]
 
 def environment(kernels: str) -> dict[str, str]:
     """Returns the variables that send every site's cache to the directory `kernels`."""
-    variables = {seal.VARIABLE: kernels}
+    paths = {name: f"{kernels}/{path}" for name, path in directories().items()}
+    settings = {name: value for site in SITES for name, value in site.settings.items()}
+    return {seal.VARIABLE: kernels, **paths, **settings}
+
+
+def directories() -> dict[str, str]:
+    """Returns each site's cache variables, with their paths below the kernels directory."""
+    return {name: path for site in SITES for name, path in site.caches.items()}
+
+
+def create_directories() -> None:
+    """Creates the sites' cache directories. torch keeps no NVRTC kernel unless its own exists."""
+    for path in directories().values():
+        os.makedirs(os.path.join(os.environ[seal.VARIABLE], path), exist_ok=True)
+
+
+def log_unhooked_compiles(state: str, logged: Collection[str]) -> None:
+    """Logs each new file of a compiler that has no hook, unless `logged` has its name already."""
+    kernels = seal.kernels_folder()
+    if kernels is None:
+        return
     for site in SITES:
-        variables.update({name: f"{kernels}/{path}" for name, path in site.caches.items()})
-        variables.update(site.settings)
-    return variables
+        for pattern in site.unhooked:
+            for file in Path(kernels).glob(pattern):
+                name = f"the kernel in {file.relative_to(kernels)}"
+                if file.is_file() and name not in logged and not seal.holds(state, str(file)):
+                    compile_log.record("kernel", name=name)
 
 
 def files_to_keep(kernels: Path, *, simulated: bool) -> Iterator[Path]:

@@ -1,9 +1,6 @@
-"""Where a seal and its kernels are. This is imported by every hook, so it stays small.
+"""Where a seal and its kernels are. Every hook imports this, so it stays small.
 
-RECORD has `schema`; the seal's digest as `id`, which the label `accel-builder.sealed` repeats; the
-`builder` version; the unsealed image's id as `parent`; the `model`'s name, with digests of its
-config and weights (null if simulated); the server's `arguments` and `variables`; the `device`
-(cards, simulated, cpu, cpu_features); and one of `kernels` for each compile.
+`builder.seal.record` describes the fields of RECORD.
 """
 
 from __future__ import annotations
@@ -18,10 +15,14 @@ STORED_KERNELS = "seal/kernels"
 VARIABLE = "BUILDER_KERNELS"
 CACHED_MODULES = "BUILDER_CACHED_MODULES"
 """In a warm-up, this variable names a folder with what earlier seals compiled."""
+START_VARIABLE = "BUILDER_SEALED_START"
+"""A sealed server sets this for its child processes, to one of the next two."""
+MATCHES = "matches"
+DIFFERS = "differs"
 
 
 def kernels_folder() -> str | None:
-    """The writable folder that holds every cache: set while sealing, and in a sealed image."""
+    """Returns the writable directory of all caches, or None outside a seal or sealed image."""
     return os.environ.get(VARIABLE) or None
 
 
@@ -29,8 +30,13 @@ def is_sealed(state: str) -> bool:
     return os.path.exists(os.path.join(state, RECORD))
 
 
+def is_warm_up() -> bool:
+    """Tells whether this start is one in which a seal collects kernels."""
+    return CACHED_MODULES in os.environ
+
+
 def holds(state: str, cached_file: str) -> bool:
-    """Whether this file in the writable folder came from the seal."""
+    """Tells whether this file in the writable directory came from the seal."""
     folder = kernels_folder()
     if not folder or not cached_file.startswith(folder + os.sep):
         return False

@@ -1,61 +1,49 @@
-"""What each Python does first in a sealed image: fill the caches, and compare with the seal."""
+"""What each Python does first in a sealed image: fill the caches with what fits this start.
+
+Kernels are keyed by their content, so every process gets them. Traced graphs are not: vLLM's key
+omits the quantised layers and some arguments, and a graph is loaded with its guards off. Only a
+server whose start matches the seal gets those.
+"""
 
 from __future__ import annotations
 
-import fcntl
+import hashlib
 import json
 import os
-import shutil
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from . import compile_log, device, seal
+from . import caches, compile_log, device, seal
+from .comparison import Difference, Start, describe_start, find_differences
+from .seeding import copy_once, list_files
 from .server import Server
-
-_REMEDY = "To serve with no compiles, seal the unsealed image again for this use."
 
 
 def begin(state: str) -> None:
-    """Never raises: Python would print a traceback at each start, and go on all the same."""
+    """Prepares the caches. Never raises: Python would print a traceback, and go on all the same."""
     try:
         words = os.fsdecode(Path("/proc/self/cmdline").read_bytes()).split("\0")[:-1]
         server = Server.stored(state)
         arguments = server.arguments_of(words)
         if arguments is not None:
-            shown, variables = server.without_secrets(arguments), server.variables(os.environ)
-            compile_log.record("server", arguments=shown, variables=variables)
+            _log_server(server, arguments)
         if seal.is_sealed(state):
             _use_seal(Path(state), server, arguments)
+        if arguments is not None:
+            caches.create_directories()
     except (OSError, ValueError, LookupError, TypeError) as error:
         _say(f"the sealed kernels are not in use: {error}. They need `--tmpfs /tmp:exec`.")
 
 
-def differences(
-    server: Server, record: dict[str, Any], arguments: list[str], root: str = ""
-) -> Iterator[str]:
-    sealed, name = record["device"], record["model"]["name"]
-    try:
-        model = server.fingerprint(arguments)
-    except (OSError, ValueError):
-        model = {"config": "unreadable"}
-    if model["config"] != record["model"]["config"]:
-        yield f"another model: {name}. {_REMEDY}"
-    elif record["model"]["weights"] not in (None, model["weights"]):
-        yield f"another model: {name}. The configuration is the same, so the kernels should fit."
-    if changed := server.changed_options(record["arguments"], arguments):
-        yield f"other arguments: {'; '.join(changed)}. {_REMEDY}"
-    if changed := server.changed_variables(record["variables"], os.environ):
-        yield f"other variables: {'; '.join(changed)}. {_REMEDY}"
-    cards = device.cards(root)
-    if sealed["cards"] and not (cards and {*cards} <= {*sealed["cards"]}):
-        here = ", ".join(cards) or "no card"
-        yield f"another device: {', '.join(sealed['cards'])}, and this host has {here}. {_REMEDY}"
-    if sealed["cpu_features"] and sealed["cpu_features"] != (has := device.cpu_features(root)):
-        lacks = " ".join(sorted({*sealed["cpu_features"]} - {*has}))
-        how = f"lacks {lacks}, so the sealed kernels are left out" if lacks else "has more features"
-        yield f"another device: {sealed['cpu']}, and this CPU {how}. {_REMEDY}"
+def _log_server(server: Server, arguments: list[str]) -> None:
+    command = server.parse(arguments)
+    compile_log.record(
+        "server",
+        arguments=command.redacted_arguments(),
+        options=server.config_file_settings(command),
+        variables=server.variables(os.environ),
+    )
 
 
 def _use_seal(state: Path, server: Server, arguments: list[str] | None) -> None:
@@ -63,26 +51,117 @@ def _use_seal(state: Path, server: Server, arguments: list[str] | None) -> None:
     if record["schema"] > seal.SCHEMA:
         _say(f"the seal has format {record['schema']}, and this guard reads format {seal.SCHEMA}.")
         return
-    if arguments is not None:
-        for difference in differences(server, record, arguments):
-            _say(f"this image was sealed for {difference}")
-    # Inductor compiles for the very CPU, and its cache's key does not say which that was.
-    can_run = {*record["device"]["cpu_features"]} <= {*device.cpu_features()}
-    if can_run and (folder := seal.kernels_folder()):
-        _seed(state / seal.STORED_KERNELS, Path(folder), record["id"])
+    sealed = _SealedFiles(state / seal.STORED_KERNELS, Path(os.environ[seal.VARIABLE]), record)
+    if arguments is None:
+        sealed.copy_kernels()
+    elif seal.is_warm_up():  # For a further card, whose traces join those of the first.
+        sealed.copy_kernels()
+        sealed.copy_traces()
+    else:
+        _start_server(sealed, server, arguments)
 
 
-def _seed(stored: Path, folder: Path, identity: str) -> None:
-    """Copies, since the libraries write locks and new kernels beside what they read."""
-    done = folder / f".seeded-{identity}"
-    if done.exists():
+def _start_server(sealed: _SealedFiles, server: Server, arguments: list[str]) -> None:
+    """Reports how this start differs from the seal, and gives the server only what fits."""
+    start = describe_start(server, sealed.record, arguments)
+    differences = find_differences(server, sealed.record, start)
+    differences += sealed.find_unused(server)
+    for difference in differences:
+        _say(f"this image was sealed for {difference}")
+        compile_log.record("difference", what=difference.subject)
+    is_match = not any(difference.shapes_graphs for difference in differences)
+    os.environ[seal.START_VARIABLE] = seal.MATCHES if is_match else seal.DIFFERS
+    if not is_match:
+        _drop_pinned_arguments(sealed.record.get("pinned", ()))
+    sealed.copy_kernels()
+    if is_match:
+        sealed.copy_traces()
+    elif sealed.hide_traces(server, start):
+        _say("the sealed graphs are left out, so the server traces the model again.")
+
+
+def _drop_pinned_arguments(pinned: list[str]) -> None:
+    """Removes the arguments that the seal added. They fit only the sealed model and card."""
+    if not pinned:
         return
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / ".seeding").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not done.exists() and stored.exists():
-            shutil.copytree(stored, folder, symlinks=True, dirs_exist_ok=True)
-        done.touch()
+    for index in range(len(sys.argv)):
+        if sys.argv[index : index + len(pinned)] == pinned:
+            del sys.argv[index : index + len(pinned)]
+            _say(f"the seal's own `{' '.join(pinned)}` is left out of this start.")
+            return
+
+
+class _SealedFiles:
+    """The files of a seal, and the writable directory that they are copied to."""
+
+    def __init__(self, stored: Path, kernels: Path, record: dict[str, Any]) -> None:
+        self.stored, self.kernels, self.record = stored, kernels, record
+        sealed_on, features = record["device"], {*device.cpu_features()}
+        self._runs_on_this_cpu = {*sealed_on["cpu_features"]} <= features
+        self._lacking_features = sorted({*sealed_on.get("host_cpu_features", ())} - features)
+
+    def copy_kernels(self) -> None:
+        if self._runs_on_this_cpu:
+            copy_once(self.stored, self.kernels, self.record["id"], self._is_usable_kernel)
+
+    def copy_traces(self) -> None:
+        copy_once(self.stored, self.kernels, f"{self.record['id']}-traces", caches.is_trace)
+
+    def hide_traces(self, server: Server, start: Start) -> bool:
+        """Moves the server's caches that hold traces to a directory of this start's own.
+
+        Not copying them would not do: a matching start may have used the same volume. Returns
+        whether the seal has any traces.
+        """
+        tops = {name.split("/")[0] for name in list_files(self.stored) if caches.is_trace(name)}
+        identity = json.dumps(start._replace(model={**start.model, "weights": ""}), sort_keys=True)
+        digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
+        own = self.kernels / caches.OTHER_STARTS / digest
+        for variable, directory in server.profile["caches"].items():
+            if directory in tops and self._is_in_use(variable):
+                os.environ[variable] = str(own / directory)
+        if tops and self._runs_on_this_cpu:
+
+            def is_wanted(name: str) -> bool:
+                return name.split("/")[0] in tops and self._is_usable_kernel(name)
+
+            copy_once(self.stored, own, self.record["id"], is_wanted)
+        return bool(tops)
+
+    def find_unused(self, server: Server) -> list[Difference]:
+        """Lists the reasons why sealed files go unused in a start that may otherwise match."""
+        found = []
+        directories = {**caches.directories(), **server.profile["caches"]}
+        for variable, directory in directories.items():
+            if (self.stored / directory).is_dir() and not self._is_in_use(variable):
+                subject = f"other variables: {variable} points away from the sealed kernels"
+                found.append(Difference(subject, "Leave it as it is.", shapes_graphs=False))
+        if self._lacking_features and self._runs_on_this_cpu:
+            count = sum(map(caches.is_host_code, list_files(self.stored)))
+            if count:
+                subject = (
+                    f"another device: {self.record['device']['cpu']}, and this CPU lacks "
+                    f"{' '.join(self._lacking_features)}, so {count} of its files are left out"
+                )
+                advice = "To serve with no compiles, seal on a host with this CPU or an older one."
+                found.append(Difference(subject, advice, shapes_graphs=False))
+        return found
+
+    def _is_usable_kernel(self, name: str) -> bool:
+        is_for_another_cpu = bool(self._lacking_features) and caches.is_host_code(name)
+        return not (caches.is_trace(name) or is_for_another_cpu)
+
+    def _is_in_use(self, variable: str) -> bool:
+        """Tells whether a cache variable still points into the kernels directory."""
+        return Path(os.environ.get(variable, "")).is_relative_to(self.kernels)
+
+
+def differences(
+    server: Server, record: dict[str, Any], arguments: list[str], root: str = ""
+) -> list[str]:
+    """Returns the text of each difference between a start with `arguments` and the seal."""
+    start = describe_start(server, record, arguments, root)
+    return [str(difference) for difference in find_differences(server, record, start)]
 
 
 def _say(text: str) -> None:

@@ -1,24 +1,22 @@
-"""Recognises a server's command line, and tells two models or two sets of settings apart."""
+"""Recognises a server's command line, and picks out the settings that its kernels depend on."""
 
 from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from . import seal
 from .command import MODEL, CommandSyntax, ServerCommand, read_local_config
 from .command import matches as matches
+from .model_fingerprint import fingerprint_model
+from .secrets import is_secret as is_secret
 
-_WEIGHTS = (".safetensors", ".bin", ".pt", ".gguf")
-_SAMPLE_BYTES = 1 << 16
 _WORDS_BEFORE_PROGRAM = 3
-
-
-def is_secret(variable: str) -> bool:
-    return variable.endswith(("_KEY", "_TOKEN", "_SECRET", "_PASSWORD"))
+_DEFAULT_MODEL = "/model"
 
 
 class Server:
@@ -32,64 +30,66 @@ class Server:
     def stored(cls, state: str | Path) -> Server:
         return cls(json.loads(Path(state, seal.SERVER).read_bytes()))
 
-    def parse(self, arguments: list[str]) -> ServerCommand:
-        """Parse the server's arguments, with the config file that they name."""
+    def parse(self, arguments: Sequence[str]) -> ServerCommand:
+        """Parses the server's arguments, with the config file that they name."""
         return ServerCommand.of_arguments(self.syntax, arguments, read_local_config)
 
     def arguments_of(self, words: list[str]) -> list[str] | None:
-        """Return the server's arguments, or None if this command line is not a server's."""
+        """Returns the server's arguments, or None if this command line is not a server's."""
         found = self.syntax.find_program(words)
         if found is None:
             return None
         program, end = found
         return words[end:] if end - len(program) <= _WORDS_BEFORE_PROGRAM else None
 
-    def without_secrets(self, arguments: list[str]) -> list[str]:
-        return ServerCommand.of_arguments(self.syntax, arguments).redacted_arguments()
+    def config_file_settings(self, command: ServerCommand) -> dict[str, list[str]]:
+        """Returns the settings of the command's config file, less those of one deployment.
 
-    def changed_options(self, sealed: list[str], given: list[str]) -> list[str]:
-        kinds = ("secret_flags", "deployment_flags", "front_end_flags")
-        harmless = [MODEL, *(flag for kind in kinds for flag in self.profile[kind])]
+        Where the YAML library is not on the path this early, the file's digest stands for them.
+        """
+        if command.config_arguments is None:
+            file = Path(command.value(self.syntax.config_flag) or "")
+            content = file.read_bytes() if os.access(file, os.R_OK) and file.is_file() else b""
+            return {"the config file's digest": [hashlib.sha256(content).hexdigest()[:8]]}
+        words = [word for argument in command.config_arguments or () for word in argument.words]
+        settings = ServerCommand.of_arguments(self.syntax, words).settings
+        private = [*self.profile["secret_flags"], *self.profile["deployment_flags"]]
+        return {flag: [*values] for flag, values in settings.items() if not matches(flag, private)}
 
-        def telling(arguments: list[str]) -> dict[str, str]:
-            found = self.parse(arguments).settings.items()
-            return {flag: " ".join(v) or "set" for flag, v in found if not matches(flag, harmless)}
+    def shaping_settings(
+        self, settings: Mapping[str, Sequence[str]], *, has_pinned_blocks: bool
+    ) -> dict[str, str]:
+        """Returns the settings that may shape a graph or a kernel, each as one text."""
+        kinds = ("secret_flags", "deployment_flags", "front_end_flags", "without_weights")
+        harmless = [flag for kind in kinds for flag in self.profile.get(kind, ())]
+        # The model is compared apart, and the config file by its settings.
+        harmless += [MODEL, self.syntax.config_flag or MODEL]
+        if self.profile.get("kv_blocks") and not has_pinned_blocks:
+            harmless.append(self.profile["kv_blocks"]["share_flag"])
+        return {
+            flag: " ".join(values) or "set"
+            for flag, values in settings.items()
+            if not matches(flag, harmless)
+        }
 
-        return _changes(telling(sealed), telling(given))
-
-    def is_per_site(self, variable: str) -> bool:
-        return is_secret(variable) or matches(variable, self.profile["deployment_variables"])
+    def is_deployment_variable(self, name: str) -> bool:
+        """Tells whether a variable differs between deployments and changes no kernel."""
+        return is_secret(name) or matches(name, self.profile["deployment_variables"])
 
     def variables(self, environment: Mapping[str, str]) -> dict[str, str]:
-        """Those that are in the keys of its caches."""
+        """Returns the variables that are in the keys of the server's caches."""
         return {
             name: value
             for name, value in sorted(environment.items())
-            if matches(name, self.profile["cache_key_variables"]) and not self.is_per_site(name)
+            if matches(name, self.profile["cache_key_variables"])
+            and not self.is_deployment_variable(name)
         }
 
-    def changed_variables(self, sealed: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
-        return _changes(sealed, self.variables(now))
-
     def fingerprint(self, arguments: list[str]) -> dict[str, str]:
-        """Digests of the model's configuration, and of each weight file's size and last 64 KB."""
-        path = Path(self.parse(arguments).value(MODEL) or "/model")
-        config, weights = hashlib.sha256(), hashlib.sha256()
-        if (path / "config.json").is_file():
-            settings = json.loads((path / "config.json").read_bytes())
-            config.update(json.dumps(settings, sort_keys=True).encode())
-        for file in sorted(path.iterdir()) if path.is_dir() else [path]:
-            if file.suffix in _WEIGHTS and file.is_file():
-                size = file.stat().st_size
-                with file.open("rb") as stream:
-                    stream.seek(max(0, size - _SAMPLE_BYTES))
-                    weights.update(b"%d:%s" % (size, stream.read()))
-        return {"config": config.hexdigest()[:16], "weights": weights.hexdigest()[:16]}
+        """Returns the digests of the model that `arguments` name."""
+        return fingerprint_model(Path(model_path(self.parse(arguments).settings)))
 
 
-def _changes(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
-    return [
-        f"{name} was {before.get(name, 'not set')} and is {now.get(name, 'not set')}"
-        for name in sorted({*before, *now})
-        if before.get(name) != now.get(name)
-    ]
+def model_path(settings: Mapping[str, Sequence[str]]) -> str:
+    """Returns the model's path as the server was given it."""
+    return (settings.get(MODEL) or [_DEFAULT_MODEL])[0]

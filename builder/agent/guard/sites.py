@@ -59,6 +59,8 @@ class Site(NamedTuple):
     """Files compiled for the sealing host's own CPU, under a key that does not name that CPU."""
     traces: tuple[str, ...] = ()
     """Traced graphs, whose keys leave out some of what shapes them."""
+    unhooked: tuple[str, ...] = ()
+    """Globs of what it compiles in native code, where only the new file shows a compile."""
     hooks: tuple[Hook, ...] = ()
 
 
@@ -246,6 +248,7 @@ _DEEP_GEMM = Site(
     needs=("nvcc",),
     caches={"DG_JIT_CACHE_DIR": "deep-gemm"},
     default_cache_below=("HOME",),
+    unhooked=("deep-gemm/**/*.cubin", "deep-gemm/**/*.so"),
 )
 
 _CUTE_DSL = Site(
@@ -287,6 +290,7 @@ _NVRTC = Site(
     ("nvidia-cuda-nvrtc", "nvidia-cuda-nvrtc-cu12", "nvidia-cuda-nvrtc-cu11"),
     "torch's rarer element-wise operators and CUDA source given as text, inside the process",
     caches={"PYTORCH_KERNEL_CACHE_PATH": "nvrtc"},
+    unhooked=("nvrtc/*",),
     hooks=(
         Hook(
             "torch.cuda._utils",
@@ -323,9 +327,12 @@ _NUMBA = Site(
     ("numba",),
     "decorated functions, with its own LLVM",
     caches={"NUMBA_CACHE_DIR": "numba"},
+    unhooked=("numba/**/*.nbc",),
 )
 
-_CUDA_DRIVER = Site("cuda-driver", (), caches={"CUDA_CACHE_PATH": "cuda-driver"})
+_CUDA_DRIVER = Site(
+    "cuda-driver", (), caches={"CUDA_CACHE_PATH": "cuda-driver"}, unhooked=("cuda-driver/*/*/*",)
+)
 
 # The servers keep what the sites above compile. Their profiles name their cache variables.
 _VLLM = Site(
@@ -348,6 +355,14 @@ _VLLM = Site(
             "vllm_cache.add_card_to_key",
             since="0.15",
             when="cached",
+        ),
+        Hook(
+            "uvicorn.lifespan.on",
+            "LifespanOn.startup",
+            "first_request.send_before_listening",
+            when="sealed",
+            required=False,
+            package="uvicorn",
         ),
     ),
 )

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import functools
+import os
 import sys
 from collections.abc import Callable
 
+from . import seal
 from .hooking import Target
 from .server import Server
 
@@ -14,7 +17,8 @@ def drop_deployment_variables_from_key(target: Target) -> None:
 
     def list_factors(original: Callable[[], dict[str, object]]) -> dict[str, object]:
         server = Server.stored(target.state)
-        return {name: value for name, value in original().items() if not server.is_per_site(name)}
+        factors = original().items()
+        return {name: value for name, value in factors if not server.is_deployment_variable(name)}
 
     target.around(list_factors)
 
@@ -23,6 +27,8 @@ def add_card_to_key(target: Target) -> None:
     """Adds the card's name to a trace's key. vLLM would load one card's trace on any other."""
 
     def list_factors(original: Callable[..., list[str]], *args: object) -> list[str]:
+        if seal.is_sealed(target.state) and not seal.is_warm_up():
+            _explain_unchecked_start()
         factors = list(original(*args))
         cuda = sys.modules["torch"].cuda
         if cuda.is_initialized():
@@ -30,3 +36,14 @@ def add_card_to_key(target: Target) -> None:
         return factors
 
     target.around(list_factors)
+
+
+@functools.cache
+def _explain_unchecked_start() -> None:
+    """Says once why a process that no known server command started has to trace again."""
+    if seal.START_VARIABLE not in os.environ:
+        message = (
+            "builder: this process was not started by the sealed server's command, so it cannot "
+            "be compared with the seal, and may trace the model again."
+        )
+        print(message, file=sys.stderr, flush=True)

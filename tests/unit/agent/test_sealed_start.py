@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from builder.agent.guard import device, seal
-from builder.agent.guard.sealed_start import differences
+from builder.agent.guard.comparison import describe_start, find_differences
 from builder.agent.guard.server import Server
 from tests.support.sealing import SAMPLE, VLLM, Sealable
 
@@ -35,7 +35,10 @@ def host(tmp_path):
 
 
 def said(host, arguments=SEALED):
-    return "\n".join(differences(server, RECORD, [str(host / "model"), *arguments], str(host)))
+    model = str(host / "model")
+    record = RECORD | {"arguments": [model, *RECORD["arguments"][1:]]}
+    start = describe_start(server, record, [model, *arguments], str(host))
+    return "\n".join(map(str, find_differences(server, record, start)))
 
 
 @pytest.mark.parametrize(
