@@ -18,10 +18,12 @@ class ModelFingerprint(_Part):
     """Digests that tell two models apart."""
 
     config: str
+    other_config: str = ""
+    """Of a quantiser's own config file, or of the start of a GGUF file."""
     weights: str | None
     """None for a seal on a simulated card, which loads no weights."""
     quantization: str = ""
-    """Of the quantised layers that the weights' headers show."""
+    """Of each tensor's name and dtype, which show the quantised layers. Empty with no headers."""
 
 
 class SealedModel(ModelFingerprint):

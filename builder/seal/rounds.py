@@ -107,6 +107,7 @@ class Sealer:
                 "other requests, as an unknown user on a read-only root"
             )
             with self._start_proof(device, number) as server:
+                _require_sealed_graphs(server)
                 workload = Workload.of_server(server, self.model, is_simulated=device.is_simulated)
                 batches = [*workload.proof_batches(number), *repeated]
                 server.send([b for b in batches if b.name not in self._refused], self.progress)
@@ -244,6 +245,17 @@ def _require_trustworthy_run(server: TrialServer) -> None:
     if missing:
         hooks = ", ".join(finding.where for finding in missing)
         raise CheckFailedError(missing[0].message, missing[0].fix, where=hooks, fault=missing[0].id)
+
+
+def _require_sealed_graphs(proof: TrialServer) -> None:
+    """Raise an error if a proof's start did not match the seal, as no later start would either."""
+    differences = subjects(proof.events, "graphs-left-out")
+    if differences:
+        raise CheckFailedError(
+            f"a second start of the image does not match its seal, made for {differences[0]}",
+            "Make the image's start script give the server the same settings at each start.",
+            fault="seal-mismatch",
+        )
 
 
 def _remove_run(words: tuple[str, ...], run: tuple[str, ...]) -> tuple[str, ...]:

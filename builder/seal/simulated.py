@@ -56,7 +56,10 @@ def find_pinned_arguments(servable: Servable, warm_up: TrialServer) -> tuple[str
     blocks = free_kv_blocks(servable)
     if blocks is None:
         return ()
-    found = re.search(blocks.pattern, warm_up.read_page(blocks.path) + warm_up.service.log())
+    page = warm_up.read_page(blocks.path) if blocks.path else ""
+    found = re.search(blocks.pattern, page + warm_up.service.log())
+    if not found and blocks.only_some_models:
+        return ()
     if not found:
         raise StepFailedError(
             f"{servable.server.title} did not report its number of KV blocks",
@@ -64,7 +67,7 @@ def find_pinned_arguments(servable: Servable, warm_up: TrialServer) -> tuple[str
             fault="server-failed",
         )
     constants = {n for event in warm_up.events if event.kind == "constants" for n in event.values}
-    return (blocks.flag, found[1]) if int(found[1]) in constants else ()
+    return (blocks.flag, found[1]) if int(found[1]) + blocks.spare in constants else ()
 
 
 def _refuse_measured_setting(setting: str) -> NoReturn:

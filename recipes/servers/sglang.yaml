@@ -57,6 +57,14 @@ loopback:
 without_weights: [--load-format, dummy, --watchdog-timeout, "3600"]
 measured_settings:
   - --enable-torch-compile # It compiles with max-autotune.
+# A hybrid model's kernels hold the size of its state cache, which follows from the free memory.
+kv_blocks:
+  flag: --max-mamba-cache-size
+  share_flag: --mem-fraction-static
+  default_share: 0.83 # SGLang computes its own. This is about what an 80 GB card gets.
+  pattern: '\bmax_mamba_cache_size: (\d+)'
+  only_some_models: true
+  spare: 1
 step_tokens_flag: --chunked-prefill-size
 
 key_flag: --api-key

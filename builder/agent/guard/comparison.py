@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from . import device
 from .command import ServerCommand
 from .model_fingerprint import fingerprint_model
-from .server import Server, model_path
+from .server import StoredProfile, model_path
 
 _SEAL_AGAIN = "To serve with no compiles, seal the unsealed image again for this use."
 
@@ -39,7 +39,7 @@ class Start(NamedTuple):
 
 
 def describe_start(
-    server: Server, record: Mapping[str, Any], arguments: list[str], root: str = ""
+    server: StoredProfile, record: Mapping[str, Any], arguments: list[str], root: str = ""
 ) -> Start:
     """Describes this process's start. `root` stands for `/` when the devices are read."""
     settings = _merge_settings(server, arguments, None)
@@ -58,7 +58,9 @@ def describe_start(
     )
 
 
-def find_differences(server: Server, record: Mapping[str, Any], start: Start) -> list[Difference]:
+def find_differences(
+    server: StoredProfile, record: Mapping[str, Any], start: Start
+) -> list[Difference]:
     """Lists how `start` differs from the seal's `record`."""
     settings = _merge_settings(server, record["arguments"], record.get("options"))
     differences = list(_compare_models(record["model"], model_path(settings), start))
@@ -74,7 +76,7 @@ def find_differences(server: Server, record: Mapping[str, Any], start: Start) ->
 
 
 def _merge_settings(
-    server: Server, arguments: Sequence[str], from_file: Mapping[str, Sequence[str]] | None
+    server: StoredProfile, arguments: Sequence[str], from_file: Mapping[str, Sequence[str]] | None
 ) -> Mapping[str, Sequence[str]]:
     """Returns the settings of `arguments` over those of their config file, by default as it is."""
     if from_file is None:

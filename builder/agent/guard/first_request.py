@@ -17,7 +17,7 @@ from typing import Any
 
 from . import seal
 from .hooking import Target
-from .server import Server
+from .server import StoredProfile
 
 _TIMEOUT_SECONDS = 600
 
@@ -28,7 +28,7 @@ def send_before_listening(target: Target) -> None:
         return
     if not json.loads(Path(target.state, seal.RECORD).read_bytes()).get("tunes_on_request"):
         return
-    pending = [Server.stored(target.state)]
+    pending = [StoredProfile.stored(target.state)]
 
     async def start_up(original: Callable[[Any], Awaitable[None]], lifespan: Any) -> None:
         await original(lifespan)
@@ -38,7 +38,7 @@ def send_before_listening(target: Target) -> None:
     target.around(start_up)
 
 
-async def _send_all(lifespan: Any, server: Server) -> None:
+async def _send_all(lifespan: Any, server: StoredProfile) -> None:
     """Sends the profile's requests. A failure costs one line, and the server starts anyway."""
     requests = server.profile.get("first_requests")
     if not requests:
@@ -60,7 +60,7 @@ async def _send_all(lifespan: Any, server: Server) -> None:
     print(f"builder: {outcome}.", file=sys.stderr, flush=True)
 
 
-def _find_key(server: Server) -> str:
+def _find_key(server: StoredProfile) -> str:
     on_command_line = server.parse(sys.argv[1:]).value(server.profile["key_flag"])
     return on_command_line or os.environ.get(server.profile["key_variable"] or "", "none")
 

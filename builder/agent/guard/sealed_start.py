@@ -17,14 +17,14 @@ from typing import Any
 from . import caches, compile_log, device, seal
 from .comparison import Difference, Start, describe_start, find_differences
 from .seeding import copy_once, list_files
-from .server import Server
+from .server import StoredProfile
 
 
 def begin(state: str) -> None:
     """Prepares the caches. Never raises: Python would print a traceback, and go on all the same."""
     try:
         words = os.fsdecode(Path("/proc/self/cmdline").read_bytes()).split("\0")[:-1]
-        server = Server.stored(state)
+        server = StoredProfile.stored(state)
         arguments = server.arguments_of(words)
         if arguments is not None:
             _log_server(server, arguments)
@@ -36,7 +36,7 @@ def begin(state: str) -> None:
         _say(f"the sealed kernels are not in use: {error}. They need `--tmpfs /tmp:exec`.")
 
 
-def _log_server(server: Server, arguments: list[str]) -> None:
+def _log_server(server: StoredProfile, arguments: list[str]) -> None:
     command = server.parse(arguments)
     compile_log.record(
         "server",
@@ -46,7 +46,7 @@ def _log_server(server: Server, arguments: list[str]) -> None:
     )
 
 
-def _use_seal(state: Path, server: Server, arguments: list[str] | None) -> None:
+def _use_seal(state: Path, server: StoredProfile, arguments: list[str] | None) -> None:
     record = json.loads((state / seal.RECORD).read_bytes())
     if record["schema"] > seal.SCHEMA:
         _say(f"the seal has format {record['schema']}, and this guard reads format {seal.SCHEMA}.")
@@ -61,14 +61,13 @@ def _use_seal(state: Path, server: Server, arguments: list[str] | None) -> None:
         _start_server(sealed, server, arguments)
 
 
-def _start_server(sealed: _SealedFiles, server: Server, arguments: list[str]) -> None:
+def _start_server(sealed: _SealedFiles, server: StoredProfile, arguments: list[str]) -> None:
     """Reports how this start differs from the seal, and gives the server only what fits."""
     start = describe_start(server, sealed.record, arguments)
     differences = find_differences(server, sealed.record, start)
     differences += sealed.find_unused(server)
     for difference in differences:
         _say(f"this image was sealed for {difference}")
-        compile_log.record("difference", what=difference.subject)
     is_match = not any(difference.shapes_graphs for difference in differences)
     os.environ[seal.START_VARIABLE] = seal.MATCHES if is_match else seal.DIFFERS
     if not is_match:
@@ -78,6 +77,8 @@ def _start_server(sealed: _SealedFiles, server: Server, arguments: list[str]) ->
         sealed.copy_traces()
     elif sealed.hide_traces(server, start):
         _say("the sealed graphs are left out, so the server traces the model again.")
+        for difference in differences:
+            compile_log.record("graphs-left-out", what=difference.subject)
 
 
 def _drop_pinned_arguments(pinned: list[str]) -> None:
@@ -107,7 +108,7 @@ class _SealedFiles:
     def copy_traces(self) -> None:
         copy_once(self.stored, self.kernels, f"{self.record['id']}-traces", caches.is_trace)
 
-    def hide_traces(self, server: Server, start: Start) -> bool:
+    def hide_traces(self, server: StoredProfile, start: Start) -> bool:
         """Moves the server's caches that hold traces to a directory of this start's own.
 
         Not copying them would not do: a matching start may have used the same volume. Returns
@@ -128,7 +129,7 @@ class _SealedFiles:
             copy_once(self.stored, own, self.record["id"], is_wanted)
         return bool(tops)
 
-    def find_unused(self, server: Server) -> list[Difference]:
+    def find_unused(self, server: StoredProfile) -> list[Difference]:
         """Lists the reasons why sealed files go unused in a start that may otherwise match."""
         found = []
         directories = {**caches.directories(), **server.profile["caches"]}
@@ -154,14 +155,6 @@ class _SealedFiles:
     def _is_in_use(self, variable: str) -> bool:
         """Tells whether a cache variable still points into the kernels directory."""
         return Path(os.environ.get(variable, "")).is_relative_to(self.kernels)
-
-
-def differences(
-    server: Server, record: dict[str, Any], arguments: list[str], root: str = ""
-) -> list[str]:
-    """Returns the text of each difference between a start with `arguments` and the seal."""
-    start = describe_start(server, record, arguments, root)
-    return [str(difference) for difference in find_differences(server, record, start)]
 
 
 def _say(text: str) -> None:

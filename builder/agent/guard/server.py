@@ -13,13 +13,13 @@ from . import seal
 from .command import MODEL, CommandSyntax, ServerCommand, read_local_config
 from .command import matches as matches
 from .model_fingerprint import fingerprint_model
-from .secrets import is_secret as is_secret
+from .secrets import is_secret
 
 _WORDS_BEFORE_PROGRAM = 3
 _DEFAULT_MODEL = "/model"
 
 
-class Server:
+class StoredProfile:
     """A profile from `recipes/servers/`, as a seal's layer holds it."""
 
     def __init__(self, profile: Mapping[str, Any]) -> None:
@@ -27,7 +27,7 @@ class Server:
         self.syntax = CommandSyntax.from_profile(profile)
 
     @classmethod
-    def stored(cls, state: str | Path) -> Server:
+    def stored(cls, state: str | Path) -> StoredProfile:
         return cls(json.loads(Path(state, seal.SERVER).read_bytes()))
 
     def parse(self, arguments: Sequence[str]) -> ServerCommand:

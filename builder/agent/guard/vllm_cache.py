@@ -9,14 +9,14 @@ from collections.abc import Callable
 
 from . import seal
 from .hooking import Target
-from .server import Server
+from .server import StoredProfile
 
 
 def drop_deployment_variables_from_key(target: Target) -> None:
     """Keeps variables such as VLLM_API_KEY out of the key, or setting one would compile again."""
 
     def list_factors(original: Callable[[], dict[str, object]]) -> dict[str, object]:
-        server = Server.stored(target.state)
+        server = StoredProfile.stored(target.state)
         factors = original().items()
         return {name: value for name, value in factors if not server.is_deployment_variable(name)}
 

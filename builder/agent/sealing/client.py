@@ -8,8 +8,9 @@ import threading
 import time
 from contextlib import closing, suppress
 from http.client import HTTPException
+from pathlib import Path
 
-from builder.agent.guard import compile_log
+from builder.agent.guard import caches, compile_log
 from builder.agent.guard.device import SIMULATED_CARD
 from builder.agent.guard.programs import is_compile
 from builder.agent.protocol import Json
@@ -25,7 +26,8 @@ _POLL_SECONDS = 0.25
 class Client:
     """An HTTP client for one server, as the host's request describes it."""
 
-    def __init__(self, request: Json) -> None:
+    def __init__(self, request: Json, state: Path) -> None:
+        self.state = state
         self.profile = request["server"]
         self.endpoint = Endpoint(*request["endpoint"])
         self.timeout = request["timeout"]
@@ -39,14 +41,14 @@ class Client:
             time.sleep(_POLL_SECONDS)
         status, text = self._call("/v1/models")
         models = json.loads(text)["data"] if status == 200 else []
-        return {"models": models, "endpoint": self.endpoint, "events": _read_events()}
+        return {"models": models, "endpoint": self.endpoint, "events": _collect_events(self.state)}
 
     def send(self, batches: list[list[Json]], events_seen: int, stall_seconds: float) -> Json:
         """Send each batch's requests together, and stop at a batch that the server fails."""
         results = []
         for batch in batches:
             status, text = self._send_together(batch, stall_seconds)
-            events = _read_events()[events_seen:]
+            events = _collect_events(self.state)[events_seen:]
             events_seen += len(events)
             results.append({"status": status, "error": _error_in(status, text), "events": events})
             if status >= 500:
@@ -134,6 +136,13 @@ def _log_size() -> int:
         return os.path.getsize(os.environ[compile_log.VARIABLE])
     except FileNotFoundError:
         return 0
+
+
+def _collect_events(state: Path) -> list[Json]:
+    """Return the compile log, after adding the compiles that only a cache directory shows."""
+    logged = {event["name"] for event in _read_events() if event["event"] == "kernel"}
+    caches.log_unhooked_compiles(str(state), logged)
+    return _read_events()
 
 
 def _read_events() -> list[Json]:

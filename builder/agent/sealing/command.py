@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from builder.agent.guard import device, installation
-from builder.agent.guard.server import Server
+from builder.agent.guard.server import StoredProfile
 from builder.agent.protocol import Json
 from builder.agent.sealing import gathering
 from builder.agent.sealing.client import Client
@@ -17,18 +17,18 @@ def run(request: Json, state: Path) -> Json:
     if action == "locate":
         return {"site": str(installation.site_folder().resolve())}
     if action == "wait":
-        return Client(request).wait_until_healthy()
+        return Client(request, state).wait_until_healthy()
     if action == "send":
-        return Client(request).send(
+        return Client(request, state).send(
             request["batches"], request["events_seen"], request["stall_seconds"]
         )
     if action == "page":
-        return {"text": Client(request).read_page(request["path"])}
+        return {"text": Client(request, state).read_page(request["path"])}
     if action == "compare":
         return compare_with_seal(state, request["arguments"], request["added"])
     if action == "describe":
         return {
-            "model": Server.stored(state).fingerprint(request["arguments"]),
+            "model": StoredProfile.stored(state).fingerprint(request["arguments"]),
             "cards": device.cards(),
             "cpu": device.cpu_name(),
             "cpu_features": device.cpu_features(),

@@ -6,8 +6,8 @@ import json
 from pathlib import Path
 
 from builder.agent.guard import seal
-from builder.agent.guard.sealed_start import differences
-from builder.agent.guard.server import Server
+from builder.agent.guard.comparison import describe_start, find_differences
+from builder.agent.guard.server import StoredProfile
 from builder.agent.protocol import Json
 
 
@@ -18,6 +18,8 @@ def compare_with_seal(state: Path, arguments: list[str], added: list[str]) -> Js
     of the seal, followed by the ones that the user `added`.
     """
     record = json.loads((state / seal.RECORD).read_bytes())
-    found = differences(Server.stored(state), record, arguments or [*record["arguments"], *added])
-    lines = [text for text in found if not text.startswith("another device")]
+    server = StoredProfile.stored(state)
+    start = describe_start(server, record, arguments or [*record["arguments"], *added])
+    found = find_differences(server, record, start)
+    lines = [each for each in found if not each.subject.startswith("another device")]
     return {"log": "".join(f"builder: this image was sealed for {line}\n" for line in lines)}

@@ -9,11 +9,11 @@ import pytest
 
 from builder.agent.guard import device, seal
 from builder.agent.guard.comparison import describe_start, find_differences
-from builder.agent.guard.server import Server
+from builder.agent.guard.server import StoredProfile
 from tests.support.sealing import SAMPLE, VLLM, Sealable
 
 RECORD = json.loads(SAMPLE.read_text())
-server = Server(VLLM.model_dump())
+server = StoredProfile(VLLM.model_dump())
 SEALED = ["--dtype", "float32", "--max-model-len", "1024"]
 
 
