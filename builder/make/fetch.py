@@ -19,7 +19,7 @@ from builder.engine.detect import find_engine
 from builder.engine.protocol import Engine
 from builder.errors import BuilderError, InputError
 from builder.files import files_below, write_atomically
-from builder.make.offline import asked_for
+from builder.make.offline import asked_for, note_limits
 from builder.make.planning import plan_build, with_base
 from builder.make.project_copy import project_files
 from builder.progress import Progress, some_of
@@ -82,6 +82,7 @@ def fetch(
 ) -> FetchResult:
     refuse_dockerfile(with_base(target, other_base), "`fetch`")
     folder, earlier = _open_folder(out)
+    note_limits(target, progress)
     engine, sources = find_engine(engine_name), user_sources(target.recipe)
     plan, base = plan_build(engine, target, progress, other_base=other_base, locked=locked)
     # Each build decides again what its base lets the recipe leave out.

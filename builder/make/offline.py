@@ -16,6 +16,7 @@ from builder.errors import InputError
 from builder.files import replacing
 from builder.locations import SHIPPED, cache_dir
 from builder.make.planning import plan_with, with_base
+from builder.make.project_copy import absolute_paths
 from builder.progress import Progress, some_of
 from builder.recipe.lock import Lock, current_lock, nearest_lock, read_lock, recipe_checksum
 from builder.recipe.source_package import Folder
@@ -57,6 +58,15 @@ def asked_for(plan: Plan, stored: Lock | None) -> Iterator[str]:
         yield f"the SDK {recipe.build_sdk.package} {recipe.build_sdk.sha256 or ''}".strip()
 
 
+def note_limits(target: Target, progress: Progress) -> None:
+    """Say what an offline build of this recipe needs, and a fetched folder cannot give it."""
+    if target.recipe.steps:
+        progress.note("An offline build runs `steps` with no network: one that downloads fails.")
+    absolute = absolute_paths(target)
+    if absolute:
+        progress.note(f"Absolute paths are not fetched. The site must have {some_of(absolute)}.")
+
+
 def plan_offline(
     engine: Engine,
     target: Target,
@@ -82,6 +92,7 @@ def plan_offline(
             fault="not-fetched",
         )
     require_values(target)
+    note_limits(target, progress)
     if target.files[0].parent != SHIPPED / "recipes":
         progress.note(f"The recipe is {target.files[0]}.")
     if edits := fetched.edits():

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 
 from builder.context.folder import Files
 from builder.context.plan import Plan
-from builder.context.user_folder import Tree, UserFile, read_file
+from builder.context.user_folder import Directory, Entry, Tree, UserFile, read_file
+from builder.files import sha256_of
 from builder.locations import SHIPPED, SearchPath
 from builder.recipe.lock import own_locks
 from builder.recipe.patches import DESCRIPTION, Patch, patch_folder
-from builder.recipe.private_values import public_copy
+from builder.recipe.private_values import public_copy, public_requirements
 from builder.recipe.targets import Target, load_target
 from builder.resolve.fetched import PROJECT, Fetched
 
@@ -35,42 +38,69 @@ def project_files(plan: Plan, *, with_credentials: bool) -> tuple[Files, tuple[s
 
     # Recipes name these by relative paths, so they keep their places around one root.
     recipes = [file for file in target.files if file.parent != SHIPPED / "recipes"]
-    placed: dict[Path, Files] = {file: {"": read_file(file)} for file in recipes}
+    placed = {Path(os.path.abspath(path)): entry for path, entry in _named_files(plan)}
+    placed |= {file: read_file(file) for file in recipes}
     for recipe, lock in own_locks(target).items():
         if recipe in recipes:
-            placed[recipe.with_suffix(".lock")] = {"": lock.read_bytes()}
+            placed[recipe.with_suffix(".lock")] = lock.read_bytes()
         elif lock.parent != SHIPPED / "recipes":
             files[f"recipes/{lock.name}"] = lock.read_bytes()
-    for wheel in plan.wheels:
-        placed |= {
-            wheel.path(name): {"": read_file(wheel.path(name))} for name in wheel.package.patches
-        }
-        if wheel.stage in plan.folders:
-            placed[wheel.path(wheel.package.source)] = dict(plan.folders[wheel.stage])
-    placed = {Path(os.path.abspath(path)): below for path, below in placed.items()}
     homes = [f.parent.parent if f.parent.name == "recipes" else f.parent for f in recipes]
     root = os.path.commonpath([*homes, *(path.parent for path in placed)] or [Path.cwd()])
-    for path, below in placed.items():
-        files |= {str(path.relative_to(root) / name): entry for name, entry in below.items()}
+    files |= {str(path.relative_to(root)): entry for path, entry in placed.items()}
     folders = (str(PROJECT / file.parent.relative_to(root)) for file in recipes)
     files = protect_recipes(files, target, with_credentials=with_credentials)
     return files, tuple(dict.fromkeys(folders))
 
 
+def absolute_paths(target: Target) -> list[str]:
+    """List the absolute paths in a recipe. At the site they name the site's own files."""
+    recipe = target.recipe
+    typed = [*recipe.files, *recipe.requirements]
+    for package in recipe.source_packages:
+        typed += [package.source, *package.patches]
+    return list(filter(_is_absolute, typed))
+
+
+def _is_absolute(typed: str) -> bool:
+    return typed.startswith(("/", "~"))
+
+
+def _named_files(plan: Plan) -> Iterator[tuple[Path, Entry]]:
+    """Yield the files that the recipe names by relative paths, and those in such folders."""
+    for wheel in plan.wheels:
+        if wheel.stage in plan.folders and not _is_absolute(wheel.package.source):
+            folder = wheel.path(wheel.package.source)
+            yield from ((folder / name, each) for name, each in plan.folders[wheel.stage].items())
+        for name in filterfalse(_is_absolute, wheel.package.patches):
+            yield wheel.path(name), read_file(wheel.path(name))
+    for copy in plan.copies:
+        if not _is_absolute(copy.source):
+            yield from ((copy.root / name, entry) for name, entry in copy.tree.items())
+            if not copy.tree:
+                yield copy.root, Directory(0o755)
+    if not all(map(_is_absolute, plan.recipe.requirements)):
+        yield from ((path, read_file(path)) for path in plan.recipe.requirement_files.paths)
+
+
 def protect_recipes(files: Files, target: Target, *, with_credentials: bool) -> Files:
-    """Take the private values out of each copy of a recipe, even one in a source folder.
+    """Take the private values out of each recipe and requirements file, even in a source folder.
 
     With credentials they stay, and only the owner can read such a copy.
     """
+    if not any(isinstance(entry, UserFile) for entry in files.values()):
+        return files
+    public = {file: public_copy(file) for file in target.files}
+    for file in target.recipe.requirement_files.paths:
+        public[file] = public_requirements(file)
+    private = {sha256_of(file): content for file, content in public.items() if content is not None}
     files = dict(files)
-    recipes = set(target.files)
     for name, entry in files.items():
-        if isinstance(entry, UserFile) and isinstance(entry.source, Path):
-            public = public_copy(entry.source) if entry.source in recipes else None
-            if public and with_credentials:
+        if isinstance(entry, UserFile) and entry.sha256 in private:
+            if with_credentials:
                 files[name] = replace(entry, mode=0o600)
-            elif public:
-                files[name] = UserFile.of(public, entry.mode)
+            else:
+                files[name] = UserFile.of(private[entry.sha256], entry.mode)
     return files
 
 

@@ -15,8 +15,10 @@ from typing import Any
 import yaml
 
 from builder.addresses import archive_address, without_paths, without_secrets
+from builder.files import read_text
 from builder.formats.document import read_document
 from builder.locations import SHIPPED
+from builder.recipe.requirement_files import MAX_BYTES
 from builder.recipe.targets import Target
 
 LEFT_OUT = "<left out by builder fetch>"
@@ -33,6 +35,8 @@ PUBLIC_VARIABLES = (
     "SOURCE_DATE_EPOCH",
     "TORCH_CUDA_ARCH_LIST",
 )
+# pip also takes an abbreviation, and a backslash may break the line before the value.
+_INDEX_OPTION = re.compile(r"(?<!\S)(-[if]|--(?:i|ex|f|t|py)[\w-]*)(?:[= \t]|\\\n)*(?:\\\n|\S)+")
 
 Yaml = dict[str, Any]
 
@@ -86,6 +90,15 @@ def public_copy(file: Path) -> bytes | None:
     if public == data:
         return None
     return yaml.safe_dump(public, sort_keys=False, allow_unicode=True, encoding="utf-8")
+
+
+def public_requirements(file: Path) -> bytes | None:
+    """Return a requirements file without its indexes, or None if it names none."""
+    text = read_text(file, limit=MAX_BYTES)
+    # pip-compile repeats its command, index and all, in a comment.
+    public = re.sub(r"(?m)(^|[ \t])#.*://.*", "", text)
+    public = _INDEX_OPTION.sub("", public)
+    return None if public == text else public.encode()
 
 
 def _public_source(source: str) -> str:

@@ -5,15 +5,16 @@ from pathlib import Path
 
 import pytest
 
+from builder.context.folder import write_files
 from builder.context.plan import Plan
 from builder.context.sources import Sources, user_sources
 from builder.errors import InputError, MissingError
 from builder.files import files_below, sha256_of
 from builder.locations import SearchPath
 from builder.make.offline import asked_for
-from builder.make.project_copy import load_with_copies
+from builder.make.project_copy import load_with_copies, project_files
 from builder.progress import Progress
-from builder.recipe.lock import PinnedPackage, current_lock, read_lock
+from builder.recipe.lock import PinnedPackage, current_lock, read_lock, recipe_checksum
 from builder.resolve.bases import BasePython
 from builder.resolve.fetched import Fetched
 from builder.resolve.wheel_downloads import download_wheels, wheel_tags
@@ -115,3 +116,36 @@ def test_a_listing_names_nothing_outside_its_folder(name, tmp_path):
     (tmp_path / "fetched.json").write_text(json.dumps({**listing, "files": {name: "0" * 64}}))
     with pytest.raises(InputError, match="leaves the folder"):
         Fetched.open(tmp_path)
+
+
+def test_files_and_requirements_travel_without_their_indexes(project, tmp_path):
+    requirements = f"""
+        # pip-compile --index-url=https://h/sesame/simple
+        -r more/base.txt
+        -ihttps://h/sesame/simple
+        --extra-index https://me:sesame@h/simple --pre
+        --find-links \\
+          https://h/sesame
+        first-thing==1.0 \\
+          --hash=sha256:{"a" * 64}  # why
+        """
+    project.write("requirements.txt", requirements)
+    project.write("more/base.txt", "--trusted-host=sesame\nsecond-if>=2")
+    project.write("conf/.gitignore", ".env")
+    project.write("conf/.env", "sesame")
+    project.write("start.sh", "true").chmod(0o750)
+    (project.root / "empty").mkdir()
+    outside = project.write("../outside", "sesame").resolve()
+    copies = f"../conf: /conf, ../start.sh: /start.sh, ../empty: /empty, {outside}: /outside"
+    project.recipe(f"requirements: [../requirements.txt]\nfiles: {{{copies}}}\nsteps: ['true']")
+    plan = Plan(project.target(), None, None)
+    (site := tmp_path / "site").mkdir()
+    write_files(project_files(plan, with_credentials=False)[0], site)
+    assert not any(b"sesame" in file.read_bytes() for file in files_below(site).values())
+
+    there = Plan(project.target(str(site / "recipes/app.yaml")), None, None)
+    assert there.digest == plan.digest
+    assert recipe_checksum(there.recipe) == recipe_checksum(plan.recipe)
+    assert (site / "start.sh").stat().st_mode & 0o777 == 0o750
+    ran = project.builder("fetch", "app", "--out", "out", PATH="")
+    assert "`steps` with no network" in ran.stderr and f"must have {outside}" in ran.stderr
