@@ -12,7 +12,7 @@ from typing import Any
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from builder.agent.patching.changes import File, changed_files
+from builder.agent.patching.changes import FileContent, changed_files
 from builder.agent.patching.drift import DriftError
 from builder.context.user_folder import (
     Directory,
@@ -93,15 +93,15 @@ def folder_tree(wheel: Wheel) -> Tree:
 def patched(wheel: Wheel, tree: Tree) -> Tree:
     tree = dict(tree)
 
-    def read(name: str) -> File | None:
+    def read(name: str) -> FileContent | None:
         entry = tree.get(name)
         if isinstance(entry, Link | Directory):
             raise DriftError(f"{name} is a link or a folder")
         if isinstance(entry, UserFile):
-            return File(entry.read(), executable=bool(entry.mode & 0o100))
+            return FileContent(entry.read(), executable=bool(entry.mode & 0o100))
         if isinstance(entry, Program):
-            return File(entry.content, executable=True)
-        return None if entry is None else File(entry)
+            return FileContent(entry.content, executable=True)
+        return None if entry is None else FileContent(entry)
 
     for name, text in wheel.patch_texts().items():
         try:
@@ -117,7 +117,7 @@ def patched(wheel: Wheel, tree: Tree) -> Tree:
     return tree
 
 
-def _patched_entry(before: Entry | None, file: File) -> Entry:
+def _patched_entry(before: Entry | None, file: FileContent) -> Entry:
     if not isinstance(before, UserFile):
         return Program(file.content) if file.executable else file.content
     mode = before.mode & ~0o111

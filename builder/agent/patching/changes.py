@@ -15,7 +15,6 @@ class FileContent(NamedTuple):
     executable: bool = False
 
 
-File = FileContent
 Files = dict[str, Optional[FileContent]]
 """By name. None is a file that does not exist."""
 Reader = Callable[[str], Optional[FileContent]]
