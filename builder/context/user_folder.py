@@ -20,6 +20,7 @@ from builder.locations import SHIPPED
 from builder.progress import amount, some_of
 
 MAX_FILES = 100_000
+_SHIPPED_FOLDERS = ("images", "patches", "recipes")
 _LEFT_BY_TOOLS = (".git", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache")
 # A larger file is an installer with a payload, whose line ends must stay as they are.
 _MAX_SCRIPT_BYTES = 1 << 20
@@ -161,7 +162,8 @@ class _Selection:
         self.tracked: set[Path] = set()
         self.left_out: list[str] = []
         # builder's own folders may be installed inside a user's repository.
-        if root.is_relative_to(SHIPPED / "images") or root.is_relative_to(SHIPPED / "patches"):
+        is_shipped = any(root.is_relative_to(SHIPPED / top) for top in _SHIPPED_FOLDERS)
+        if is_shipped and not (SHIPPED / ".git").exists():
             return
         self.rules = ignore_rules.parse_rules(root, leftovers)
         self.rules += ignore_rules.read_outer_gitignores(root)

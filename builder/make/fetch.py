@@ -107,7 +107,7 @@ def fetch(
         # By its id, so that loading it moves none of the site's tags.
         bundle(engine, base.image.id, staged / BASE, progress, without=None, compress=False)
     progress.step("Packing builder itself")
-    write_own_wheels(staged / "builder")
+    write_own_wheels(staged / "builder", with_credentials=with_credentials)
     files: Files = {LOCK: plan.lock.text().encode()}
     files |= {f"{PROJECT}/{name}": entry for name, entry in project.items()}
     files |= {f"sdk/{name}": content for name, content in plan.sdk_files.items()}

@@ -91,7 +91,9 @@ def _required(plan: Plan) -> list[str]:
     """Name the build arguments without which the build would fail late, or take other files."""
     recipe = plan.recipe
     is_unlocked = plan.wheels or (plan.lock is None and recipe.packages)
-    if is_unlocked or recipe.index or recipe.extra_indexes:
+    files = recipe.requirement_files
+    names_index = recipe.index or recipe.extra_indexes or files.index or files.extra_indexes
+    if is_unlocked or names_index or files.find_links:
         return [SDK_MIRROR, *INDEX_ARGUMENTS]
     return [SDK_MIRROR]
 

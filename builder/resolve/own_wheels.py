@@ -16,9 +16,11 @@ from packaging.utils import canonicalize_name
 
 import builder
 from builder.agent.patching.record_file import row_of
+from builder.context.user_folder import read_folder
 from builder.errors import MissingError
 from builder.files import files_below, replacing
 from builder.locations import SHIPPED
+from builder.recipe.private_values import public_copy
 
 NAME = "accel-builder"
 _DATA = ("recipes", "patches", "images")
@@ -28,10 +30,10 @@ _PURE = b"Wheel-Version: 1.0\nGenerator: builder\nRoot-Is-Purelib: true\nTag: py
 _Members = Mapping[str, Path | bytes]
 
 
-def write_own_wheels(folder: Path) -> list[Path]:
+def write_own_wheels(folder: Path, *, with_credentials: bool = False) -> list[Path]:
     folder.mkdir(exist_ok=True)
     own, *libraries = _needed()
-    wheels = [_write(folder, NAME, builder.__version__, _own_members(own))]
+    wheels = [_write(folder, NAME, builder.__version__, _own_members(own, with_credentials))]
     for library in libraries:
         wheels.append(_write(folder, library.name, library.version, dict(_members(library))))
     return wheels
@@ -56,18 +58,30 @@ def _needed() -> list[metadata.Distribution]:
     return list(found.values())
 
 
-def _own_members(own: metadata.Distribution) -> _Members:
+def _own_members(own: metadata.Distribution, with_credentials: bool) -> _Members:
     """From the files that run, since a checkout's record lists none of them."""
     package = files_below(Path(builder.__file__).parent)
     members: dict[str, Path | bytes] = {f"builder/{name}": file for name, file in package.items()}
-    for top in _DATA:
-        members |= {f"builder/data/{top}/{n}": f for n, f in files_below(SHIPPED / top).items()}
+    members |= _data_members(with_credentials)
     described = own.read_text("METADATA") or own.read_text("PKG-INFO") or ""
     described = described.replace(f"Version: {own.version}\n", f"Version: {builder.__version__}\n")
     info = f"{_stem(NAME, builder.__version__)}.dist-info"
     members[f"{info}/METADATA"] = described.encode()
     members[f"{info}/entry_points.txt"] = (own.read_text("entry_points.txt") or "").encode()
     return members | {f"{info}/WHEEL": _PURE}
+
+
+def _data_members(with_credentials: bool) -> _Members:
+    """Gather the shipped data. In a checkout, the user's own recipes and files lie among it."""
+    members: dict[str, Path | bytes] = {}
+    for top in _DATA:
+        for name in read_folder(SHIPPED / top):
+            file, public = SHIPPED / top / name, None
+            if top == "recipes" and file.suffix in (".yaml", ".yml") and not with_credentials:
+                public = public_copy(file)
+            if file.is_file():
+                members[f"builder/data/{top}/{name}"] = public or file
+    return members
 
 
 def _members(library: metadata.Distribution) -> Iterator[tuple[str, Path]]:

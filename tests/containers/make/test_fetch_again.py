@@ -24,7 +24,7 @@ def fetch(project, workshop, monkeypatch):
         components: {tool: {script: tool/build.sh, uses_sdk: true}}
         """
     project.recipe(text, base=f"image: {workshop.build(base='scratch')}")
-    monkeypatch.setattr(fetching, "write_own_wheels", lambda folder: [])
+    monkeypatch.setattr(fetching, "write_own_wheels", lambda folder, **options: [])
 
     def run(sdk=project.root / "root"):
         out = project.root / "out"

@@ -5,6 +5,7 @@ import json
 import random
 import re
 import subprocess
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -16,10 +17,12 @@ from builder.context.plan import Plan
 from builder.context.sources import user_sources
 from builder.errors import InputError
 from builder.files import files_below
+from builder.locations import SHIPPED
 from builder.make.project_copy import project_files
 from builder.process import mask
 from builder.recipe.lock import recipe_checksum
 from builder.recipe.self_reference import extend, split_with_separators
+from builder.resolve import own_wheels
 from tests.support.source_packages import c_extension
 
 # Nothing in its shape says that it is a secret.
@@ -180,3 +183,17 @@ def test_output_shows_no_part_of_an_index_address_that_could_be_a_token():
     assert TOKEN not in mask(said, hidden)
     plain = "/usr/bin/python3 https://plain/simple/a/"
     assert mask(plain, hidden) == plain
+
+
+def test_builders_own_wheel_has_no_private_value_of_a_recipe_in_its_checkout(project, monkeypatch):
+    shipped = own_wheels._data_members(with_credentials=False)
+    assert shipped["builder/data/recipes/rdk-s100.yaml"] == SHIPPED / "recipes/rdk-s100.yaml"
+    assert all(isinstance(member, Path) for member in shipped.values())
+
+    write_private_recipe(project)
+    project.write("patches/.gitignore", ".env")
+    project.write("patches/.env", TOKEN)
+    monkeypatch.setattr(own_wheels, "SHIPPED", project.root)
+    members = own_wheels._data_members(with_credentials=False)
+    assert "builder/data/recipes/app.yaml" in members
+    assert not any(TOKEN.encode() in own_wheels._content(each) for each in members.values())
