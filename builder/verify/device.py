@@ -29,14 +29,14 @@ def check_device(checker: inside.Checker, expectation: Expectation) -> Check:
         "only": ["device"],
     }
     try:
-        (result,) = checker.call(request, flags=access.flags(checker.engine.name))["checks"]
+        (result,) = checker.call(request, flags=access.flags(checker.engine.name)).checks
     except (MissingError, StepFailedError) as error:
         if recipe.accelerator.kind == "cpu":
             raise
-        raise _no_card(inside.explained(error)) from error
-    for fault in result["faults"]:
-        if fault["id"] == "device-not-accessible":
-            raise _no_card(fault["message"])
+        raise _no_card(inside.describe_error(error)) from error
+    for fault in result.faults:
+        if fault.id == "device-not-accessible":
+            raise _no_card(fault.message)
     return inside.as_check(result)
 
 

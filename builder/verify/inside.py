@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from hashlib import sha256
 
 from builder import __version__, memo
 from builder.agent.checks import CHECKS
-from builder.agent.checks.plan import Fault, Result
-from builder.agent.protocol import Json
 from builder.context.zipapp import agent_zipapp
 from builder.engine.protocol import Engine, Image
 from builder.errors import BuilderError, StepFailedError
 from builder.faults.catalogue import catalogue
 from builder.faults.report import Check, Finding
 from builder.image.agent import NoPythonError, call_agent
-from builder.verify.load_errors import judged
+from builder.verify.answers import CheckAnswer, ChecksAnswer, ReportedFault
+from builder.verify.load_errors import name_faults
 
 # An unknown user can see neither into /root nor beneath the tmpfs on /tmp.
 _AS_OWNER = ("jit-locks",)
 _USER_VARIABLES = ("LOGNAME", "USER", "LNAME", "USERNAME")
+
+CheckRequest = Mapping[str, object]
+"""The JSON that the agent's `check` command is sent."""
 
 
 @dataclass(frozen=True)
@@ -35,109 +37,126 @@ class Checker:
     env: Mapping[str, str] = field(default_factory=dict)
     """Set over the image's own."""
 
-    def run(self, request: Json, only: Sequence[str] = CHECKS) -> Json:
-        """The agent's `accelerator` and `checks`. Raises StepFailedError if it cannot run."""
+    def run(self, request: CheckRequest, only: Sequence[str] = CHECKS) -> ChecksAnswer:
+        """Run each check as the user that it needs. Raises StepFailedError if the agent cannot."""
         request = {**request, "command": [*self.image.entrypoint, *self.image.command]}
-        answer = self._as_anyone({**request, "only": [n for n in only if n not in _AS_OWNER]})
-        if as_owner := [name for name in only if name in _AS_OWNER]:
-            answer["checks"] += self.call({**request, "only": as_owner})["checks"]
-        answer["checks"].sort(key=lambda result: CHECKS.index(result["name"]))
-        return answer
+        for_owner = [name for name in only if name in _AS_OWNER]
+        for_anyone = [name for name in only if name not in _AS_OWNER]
+        answer = self._run_as_unknown_user({**request, "only": for_anyone})
+        if for_owner:
+            answer = answer.with_checks(*self.call({**request, "only": for_owner}).checks)
+        ordered = sorted(answer.checks, key=lambda check: CHECKS.index(check.name))
+        return answer.model_copy(update={"checks": tuple(ordered)})
 
-    def remembered(self, request: Json, only: Sequence[str]) -> Json:
-        """For a base, which stays the same from build to build."""
+    def run_cached(self, request: CheckRequest, only: Sequence[str]) -> ChecksAnswer:
+        """Run the checks unless their answer is known, as that of a base is from build to build."""
         asked = json.dumps([request, only, dict(self.env)], sort_keys=True)
         key = (self.image.id, asked, __version__, sha256(agent_zipapp()).hexdigest())
-        return memo.cached("base-checks", *key, learn=lambda: self.run(request, only))
+        stored = memo.cached(
+            "base-checks", *key, learn=lambda: self.run(request, only).model_dump()
+        )
+        return ChecksAnswer.model_validate(stored)
 
     def call(
         self,
-        request: Json,
+        request: CheckRequest,
         *,
         as_arbitrary_user: bool = False,
-        lent: Mapping[str, str] | None = None,
+        extra_env: Mapping[str, str] | None = None,
         flags: Sequence[str] = (),
-    ) -> Json:
+    ) -> ChecksAnswer:
+        """Send one request to the agent, on the first of the Pythons that the image has."""
         for python in self.pythons:
             try:
                 answer = call_agent(
                     self.engine,
                     self.image.id,
                     "check",
-                    request,
+                    dict(request),
                     as_arbitrary_user=as_arbitrary_user,
-                    env={**self.env, **(lent or {})},
+                    env={**self.env, **(extra_env or {})},
                     python=python,
                     flags=flags,
                 )
-                return judged(answer)
+                return name_faults(ChecksAnswer.model_validate(answer))
             except NoPythonError:
                 if python == self.pythons[-1]:
                     raise
         raise AssertionError("the checks need a Python to try")
 
-    def _as_anyone(self, request: Json) -> Json:
-        """As an unknown user; or, if the server is hidden from one, as the image's own."""
+    def _run_as_unknown_user(self, request: CheckRequest) -> ChecksAnswer:
+        """Run the checks as an unknown user, or as the image's own if the server is hidden."""
         own = {"HOME": "/", **self.image.env, **self.env}
+        # With these, a fault that `any-user` reports does not fail every other check too.
+        extra_env = {}
         # An image with BUILDER_HOME gives each Python process a writable HOME by itself.
-        has_home = "BUILDER_HOME" in own or f"{own['HOME']}/".startswith("/tmp/")
-        lent = {} if has_home else {"HOME": "/tmp"}
-        lent |= {} if any(map(own.get, _USER_VARIABLES)) else {"USER": "stranger"}
-        aided = {**request, "own_env": {name: own.get(name) for name in lent}}
+        if "BUILDER_HOME" not in own and not f"{own['HOME']}/".startswith("/tmp/"):
+            extra_env["HOME"] = "/tmp"
+        if not any(map(own.get, _USER_VARIABLES)):
+            extra_env["USER"] = "stranger"
+        with_own_env = {**request, "own_env": {name: own.get(name) for name in extra_env}}
         try:
-            answer = self.call(aided, as_arbitrary_user=True, lent=lent)
+            answer = self.call(with_own_env, as_arbitrary_user=True, extra_env=extra_env)
         except StepFailedError as error:
-            return _with_barrier(self.call(request), explained(error))
-        if unseen := _absences(answer):
+            return _add_unreadable_fault(self.call(request), describe_error(error))
+        missing = _list_missing_imports(answer)
+        if missing:
             as_owner = self.call(request)
-            if hidden := [message for message in unseen if message not in _absences(as_owner)]:
-                return _with_barrier(as_owner, hidden[0])
+            hidden = [each for each in missing if each not in _list_missing_imports(as_owner)]
+            if hidden:
+                return _add_unreadable_fault(as_owner, hidden[0])
         return answer
 
 
-def as_check(result: Json, inherited: Sequence[Json] = ()) -> Check:
-    """`inherited` holds those of its faults that the base has too."""
+def as_check(answer: CheckAnswer, inherited: Sequence[ReportedFault] = ()) -> Check:
+    """Return an answer as a check, in which the faults `inherited` from the base are warnings."""
     findings = tuple(
         Finding(
-            fault["id"],
-            "warning" if fault in inherited else fault["severity"],
-            fault["where"],
-            fault["message"],
-            fault["fix"],
+            fault.id,
+            "warning" if fault in inherited else fault.severity,
+            fault.where,
+            fault.message,
+            fault.fix,
             inherited=fault in inherited,
         )
-        for fault in result["faults"]
+        for fault in answer.faults
     )
-    reason = result["reason"]
-    if count := sum(finding.inherited for finding in findings):
+    reason = answer.reason
+    count = sum(finding.inherited for finding in findings)
+    if count:
         reason += f"; {count} inherited from the base"
-    return Check(result["name"], reason, findings, result["skipped"])
+    return Check(answer.name, reason, findings, answer.skipped)
 
 
-def could_not_run(error: StepFailedError) -> Check:
-    finding = Finding(error.fault, "error", "python3", explained(error), error.remedy)
+def report_broken_python(error: StepFailedError) -> Check:
+    """Return the check for an image whose Python could not run the agent."""
+    finding = Finding(error.fault, "error", "python3", describe_error(error), error.remedy)
     return Check("python", "the image's Python does not run the checks", (finding,))
 
 
-def explained(error: BuilderError) -> str:
+def describe_error(error: BuilderError) -> str:
+    """Return an error's message, followed by the last line of its log."""
     tail = error.log_tail if isinstance(error, StepFailedError) else ""
     return ": ".join([error.message, *tail.splitlines()[-1:]])
 
 
-def _absences(answer: Json) -> list[str]:
-    """Failed imports that may come from a folder which only its owner can read."""
+def _list_missing_imports(answer: ChecksAnswer) -> list[str]:
+    """Return the failed imports that may come from a directory which only its owner can read."""
     return [
-        fault["message"]
-        for result in answer["checks"]
-        for fault in result["faults"]
-        if result["name"] == "imports"
-        and fault["id"] in ("missing-python-package", "file-not-readable")
+        fault.message
+        for check in answer.checks
+        for fault in check.faults
+        if check.name == "imports" and fault.id in ("missing-python-package", "file-not-readable")
     ]
 
 
-def _with_barrier(answer: Json, symptom: str) -> Json:
-    message = f"the server is within reach of the image's own user alone: {symptom}"
-    fault = Fault("file-not-readable", "python3", message, catalogue()["file-not-readable"].fix)
-    result = Result("the other checks had to run as the image's own user", [fault])
-    others = [check for check in answer["checks"] if check["name"] != "any-user"]
-    return {**answer, "checks": [*others, {"name": "any-user", **asdict(result)}]}
+def _add_unreadable_fault(answer: ChecksAnswer, symptom: str) -> ChecksAnswer:
+    """Return the owner's answer, with `any-user` failed since no other user can run the server."""
+    fault = ReportedFault(
+        id="file-not-readable",
+        where="python3",
+        message=f"only the image's own user can read the server: {symptom}",
+        fix=catalogue()["file-not-readable"].fix,
+    )
+    reason = "the other checks had to run as the image's own user"
+    return answer.with_checks(CheckAnswer(name="any-user", reason=reason, faults=(fault,)))

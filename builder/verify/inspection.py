@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from builder.agent.checks import CHECKS
 from builder.errors import StepFailedError
@@ -59,12 +59,12 @@ def inspect_image(
             return without_python()
         if error.fault == "wrong-cpu-arch" and image.platform != engine.platform:
             return without_agent(f"this host cannot run programs for {image.platform}")
-        return without_agent("the image's Python does not run", inside.could_not_run(error))
+        return without_agent("the image's Python does not run", inside.report_broken_python(error))
 
-    results = answer["checks"]
-    inherited = inheritance.inherited_faults(engine, image, expectation, results)
-    facts = replace(facts, accelerator=answer["accelerator"])
-    for result in results:
-        facts = replace(facts, **result["facts"])
-    checks = [inside.as_check(result, inherited) for result in results]
+    inherited = inheritance.find_inherited(engine, image, expectation, answer.faults)
+    checks = [inside.as_check(check, inherited) for check in answer.checks]
+    seen = {name: value for check in answer.checks for name, value in check.facts.items()}
+    facts = ImageFacts(
+        answer.kind.name, facts.architectures, seen.get("cuda"), seen.get("oldest_driver")
+    )
     return Inspection(checks=(platform, entry_point, *checks), facts=facts)

@@ -8,8 +8,9 @@ import textwrap
 import zipfile
 from dataclasses import dataclass
 
+from builder.verify.answers import ChecksAnswer
 from builder.verify.expectation import describe_profiles
-from builder.verify.load_errors import judged
+from builder.verify.load_errors import name_faults
 from tests.support.environments import torch_python
 from tests.support.patching import SHIPPED_ONLY, _unpacked_agent, agent_python
 from tests.support.projects import write_wheel
@@ -97,7 +98,10 @@ class Venv(Packages):
             check=True,
         )
         answer = json.loads(done.stdout)
-        return judged(answer) if command == "check" else answer
+        if command != "check":
+            return answer
+        named = name_faults(ChecksAnswer.model_validate(answer)).model_dump(mode="json")
+        return {"accelerator": named["kind"]["name"], "checks": named["checks"]}
 
     def check(self, *only, env=(), accelerator="cpu", **request):
         request = {"accelerator": accelerator, **request, **({"only": only} if only else {})}
