@@ -91,6 +91,8 @@ class Server(Profile):
     model_flags: tuple[Line, ...] = ()
     """Patterns of the flags that fit one model alone, and so not the gate's tiny one."""
     template_flag: Line = "--chat-template"
+    path_flags: tuple[Line, ...] = ()
+    """Patterns of the flags that name files or directories, which are mounted from the host."""
     template_switches: tuple[Line, ...] = ()
     """What makes it use Jinja templates at all."""
     gguf_only: bool = False

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from builder.formats.document import Section
 from builder.formats.values import (
@@ -21,6 +22,24 @@ from builder.formats.values import (
 )
 from builder.profiles.loading import Profile
 
+VOLUME = re.compile(r"(?P<source>.+?):(?P<target>/[^:]+)(:(?P<mode>ro|rw))?")
+
+
+def _check_volume(text: str) -> str:
+    # An image is run on other hosts, where a path relative to its recipe would mean nothing.
+    if not (text.startswith("/") and VOLUME.fullmatch(text)):
+        raise ValueError(
+            f"{text!r} is not a volume\nWrite two absolute paths, as in `/data:/data:ro`."
+        )
+    return text
+
+
+def _check_capability(text: str) -> str:
+    name = text.upper().removeprefix("CAP_")
+    if not re.fullmatch(r"[A-Z_]+", name):
+        raise ValueError(f"{text!r} is not a capability\nWrite it as in `IPC_LOCK`.")
+    return name
+
 
 class Run(Section):
     """The flags that a container of this image needs."""
@@ -30,15 +49,21 @@ class Run(Section):
     devices: tuple[DevicePath, ...] = ()
     """Device files to pass in. A final `#` stands for the number of each card that the host has."""
     mounts: tuple[ImagePath, ...] = ()
-    """Host folders that are mounted read-only at the same path."""
+    """Host directories that are mounted read-only at the same path."""
+    volumes: tuple[Annotated[Line, AfterValidator(_check_volume)], ...] = ()
+    """Host paths as `HOST:CONTAINER`, which is writable, or `HOST:CONTAINER:ro`."""
     groups: tuple[Name, ...] = ()
     """Host groups that own the devices."""
+    capabilities: tuple[Annotated[str, AfterValidator(_check_capability)], ...] = ()
+    """Linux capabilities to add, such as `IPC_LOCK`."""
     security_options: tuple[Line, ...] = ()
     """Values of `--security-opt`."""
     ulimits: dict[Name, Ulimit] = Field(default_factory=dict)
     """Values of `--ulimit` by name, as `memlock: -1` or `nofile: 1024:4096`. -1 is no limit."""
     shared_memory: Size | None = None
     """The size of `/dev/shm`."""
+    ipc: Literal["host", "private"] | None = None
+    """With `host`, the container shares the host's IPC namespace and its `/dev/shm`."""
     host_network: bool = False
     """Share the host's network."""
 
@@ -89,5 +114,7 @@ class Vendor(Profile):
     driver: Driver | None = None
     probe: Literal["described", "nvidia"] = "described"
     """The module of `builder/host/` that finds the cards. The usual one reads the keys above."""
+    resource: Line | None = None
+    """What a pod asks of its Kubernetes device plugin, such as `nvidia.com/gpu`."""
     run: Run = Field(default_factory=Run)
     """A recipe that names this vendor inherits it."""

@@ -76,7 +76,7 @@ class HostDevice:
                 progress.note(
                     f"{engine.name} may not set the {name} limit to {limit}, so it stays."
                 )
-        return replace(servable, access=replace(access, ulimits=granted))
+        return replace(servable, access=replace(access.on_engine(engine), ulimits=granted))
 
     def attach(
         self, engine: Engine, servable: Servable, conditions: Conditions, progress: Progress
@@ -109,9 +109,9 @@ class SimulatedDevice:
         env = dict(cards.env)
         if conditions.timing_seed is not None:
             env[TIMING_SEED] = str(conditions.timing_seed)
-        own = servable.access.without_missing()
-        mounts = (*own.mounts, *cards.mounts)
-        access = replace(cards, env=env, mounts=mounts, shared_memory=own.shared_memory)
+        files, shared_memory = servable.access.only_files(), servable.access.shared_memory
+        mounts = (*files.mounts, *cards.mounts)
+        access = replace(files, env=env, mounts=mounts, shared_memory=shared_memory)
 
         command = servable.command.with_simulation(servable.server.without_weights)
         if conditions.memory_margin:

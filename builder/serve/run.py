@@ -1,4 +1,4 @@
-"""`builder run`: starts an image's server and waits until it is healthy, or prints how to."""
+"""`builder run`: starts an image's server and waits until it is healthy."""
 
 from __future__ import annotations
 
@@ -23,11 +23,12 @@ from builder.model.skeleton import expand_skeleton
 from builder.profiles.card import Card
 from builder.progress import Progress
 from builder.recipe.targets import Target
-from builder.serve import formats
+from builder.serve.access import Volume
 from builder.serve.device import Conditions, devices_for
 from builder.serve.failure import server_failed
+from builder.serve.image_source import ImageSource
 from builder.serve.launch import DEFAULT_PORT, OWN_LABEL, Launch
-from builder.serve.seal_mismatch import mismatches_in_log, predict_mismatches
+from builder.serve.seal_mismatch import mismatches_in_log
 from builder.serve.servable import Servable, prepare
 from builder.serve.unsealed import find_seal_requirement
 
@@ -51,6 +52,7 @@ class RunOptions:
     name: str | None = None
     env: Mapping[str, str | None] = field(default_factory=dict)
     gpus: str = "all"
+    volumes: tuple[Volume, ...] = ()
     target: Target | None = None
     start_seconds: int = START_SECONDS
     search: SearchPath = field(default_factory=SearchPath.default)
@@ -79,13 +81,6 @@ class RunResult(Outcome):
     container: str
 
 
-@dataclass(frozen=True, kw_only=True)
-class PrintedLaunch(Outcome):
-    """A command or a file that would start the server."""
-
-    text: str
-
-
 def run(engine: Engine, image: str, options: RunOptions, progress: Progress) -> RunResult:
     """Start the server, and leave its container running if it becomes healthy."""
     with ExitStack() as stack:
@@ -102,7 +97,7 @@ def serving(
 ) -> Iterator[RunningServer]:
     """Start the server, yield it once it is healthy, and remove its container afterwards."""
     require_local(engine.name)
-    servable = _prepare(engine, image, options)
+    servable = prepare_run(engine, image, options)
     for warning in servable.warnings:
         progress.note(warning.message)
     (device,) = devices_for([options.card] if options.card else [])
@@ -110,7 +105,7 @@ def serving(
     given = {name: value for name, value in options.env.items() if value is not None}
     servable = device.attach(engine, servable, Conditions(env=given), progress)
     options = replace(options, port=_find_free_port(options.address, options.port))
-    launch = _plan_launch(image, servable, options, shares_network=engine.network() == "host")
+    launch = plan_launch(image, servable, options, shares_network=engine.network() == "host")
     _remove_stopped_container(Service(engine, launch.name))
 
     progress.step(f"Starting the server of {image}")
@@ -125,52 +120,6 @@ def serving(
         yield RunningServer(service, launch, tuple(warnings))
 
 
-def print_launch(engine: Engine, image: str, options: RunOptions, form: str) -> PrintedLaunch:
-    """Return the start as a `command`, or a `compose` or `k8s` file, perhaps for another host."""
-    if not options.port:
-        raise InputError("a printed start needs a fixed port", "Choose one.", where="--port")
-    if options.card:
-        message = "a printed start is for a real card"
-        raise InputError(message, "Leave out `--simulate` or `--print`.", where="--simulate")
-    servable = _prepare(engine, image, options, needs_weights=False)
-    # Compose and Kubernetes make networks of their own.
-    shares_network = form == "command" and engine.network() == "host"
-    launch = _plan_launch(image, servable, options, shares_network=shares_network)
-    if form == "command":
-        flags = [*engine.container_flags(), *launch.flags(engine.name, engine.network())]
-        text = formats.as_command(launch, [engine.name, *engine.command[1:]], flags)
-    elif form == "compose":
-        text = formats.as_compose(launch, options.start_seconds)
-    else:
-        text = formats.as_kubernetes(launch, options.start_seconds)
-
-    warnings = [*servable.warnings]
-    warnings += predict_mismatches(engine, servable, image, options.arguments, options.env)
-    access = servable.access
-    lacking = [*access.missing, *(f"the group {name}" for name in access.unknown_groups)]
-    if lacking:
-        message = f"this host lacks {', '.join(lacking)}; paths and group numbers are this host's"
-        remedy = "Print it on the card's host, or correct them (`getent group NAME` there)."
-        warnings.append(Finding("device-not-accessible", "warning", "", message, remedy))
-    if form == "k8s":
-        warnings += _kubernetes_limits(launch)
-    return PrintedLaunch(other_findings=tuple(warnings), text=text)
-
-
-def _kubernetes_limits(launch: Launch) -> Iterator[Finding]:
-    """Yield a finding for each thing that the manifest cannot express."""
-    if launch.access.ulimits:
-        limits = ", ".join(launch.access.ulimits)
-        message = f"a pod cannot set ulimits, and this target asks for {limits}"
-        yield Finding("bad-input", "info", "--print", message, "Set them in the node's runtime.")
-    if launch.access.gpus == "all" and launch.command.config_arguments is None:
-        where = launch.server.config_flag or ""
-        message = (
-            "this file was not found, so the number of cards was read from the arguments alone"
-        )
-        yield Finding("bad-input", "warning", where, message, "List the cards with `--gpus`.")
-
-
 def require_local(engine: str) -> None:
     """Refuse an engine on another machine, whose server would never answer on this one."""
     variable = "DOCKER_HOST" if engine == "docker" else "CONTAINER_HOST"
@@ -183,10 +132,10 @@ def require_local(engine: str) -> None:
         )
 
 
-def _prepare(
-    engine: Engine, image: str, options: RunOptions, *, needs_weights: bool = True
+def prepare_run(
+    engine: Engine, image: str, options: RunOptions, *, printed_from: ImageSource | None = None
 ) -> Servable:
-    """Check the user's options, the image and the model."""
+    """Check the user's options, the image and the model. A printed start needs no weights."""
     try:
         ipaddress.ip_address(options.address)
     except ValueError:
@@ -202,8 +151,10 @@ def _prepare(
         options.arguments,
         target=options.target,
         gpus=options.gpus,
-        needs_weights=needs_weights,
-        loads_weights=options.card is None,
+        volumes=options.volumes,
+        needs_weights=printed_from is None,
+        loads_weights=printed_from is None and options.card is None,
+        source=printed_from,
         search=options.search,
     )
     server = servable.server
@@ -220,7 +171,7 @@ def _prepare(
     return servable
 
 
-def _plan_launch(
+def plan_launch(
     image: str, servable: Servable, options: RunOptions, *, shares_network: bool
 ) -> Launch:
     """Return the launch of `servable` at the user's address."""

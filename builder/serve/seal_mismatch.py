@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from builder.engine.protocol import Engine
 from builder.faults.report import Finding
 from builder.image.agent import call_agent
-from builder.serve.access import Access
 from builder.serve.servable import Servable
 
 _GUARD_LINE = re.compile(r"^builder: (this image was sealed for .*?)\. (.*)$", re.MULTILINE)
@@ -26,6 +25,8 @@ def predict_mismatches(
     name: str,
     arguments: Sequence[str],
     env: Mapping[str, str | None],
+    *,
+    compares_model: bool,
 ) -> list[Finding]:
     """Return the mismatches of a start with the user's `arguments` and `env`, without making it.
 
@@ -36,9 +37,10 @@ def predict_mismatches(
     command = servable.command
     known = command.redacted_arguments() if command.program else []
     request = {"action": "compare", "arguments": known, "added": list(arguments)}
-    mounts = Access(mounts=servable.access.without_missing().mounts).flags(engine.name)
+    mounts = servable.access.only_files().flags(engine.name)
     passed_on = [f"--env={variable}" for variable, value in env.items() if value is None]
     given = {variable: value for variable, value in env.items() if value is not None}
     flags = [*mounts, *passed_on]
     answer = call_agent(engine, servable.image.id, "seal", request, env=given, flags=flags)
-    return mismatches_in_log(answer["log"], name)
+    mismatches = mismatches_in_log(answer["log"], name)
+    return [found for found in mismatches if compares_model or "another model" not in found.message]

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from builder.agent.guard.command import ServerCommand
 from builder.agent.sealing.endpoint import Endpoint
-from builder.context.model import with_model_file
+from builder.context.model import MODEL_FOLDER, with_model_file
 from builder.engine.protocol import Engine, Image
 from builder.errors import InputError
 from builder.faults.report import Finding
 from builder.image.labels import label
-from builder.image.receipt import Receipt, read_receipt
+from builder.image.receipt import Receipt
 from builder.locations import SearchPath
 from builder.model.layout import locate
 from builder.model.serving import (
@@ -28,9 +28,12 @@ from builder.profiles.server import UNKNOWN_SERVER, Server, server_of
 from builder.profiles.vendor import Run
 from builder.recipe.schema import Accelerator, Base, Recipe
 from builder.recipe.targets import Target
-from builder.serve.access import Access, access_for
+from builder.serve.access import Access, Volume, access_for
 from builder.serve.command import is_idle, server_command
-from builder.serve.server_config import config_reader
+from builder.serve.host_paths import HostPaths
+from builder.serve.image_source import ImageSource, read_local
+from builder.serve.launcher import is_launcher
+from builder.serve.server_config import create_config_reader
 
 
 @dataclass(frozen=True)
@@ -68,11 +71,10 @@ class Servable:
 
 @dataclass(frozen=True)
 class _Description:
-    """The recipe that describes an image, and where it came from."""
+    """The recipe that describes an image."""
 
     target: str
     recipe: Recipe
-    receipt: Receipt | None = None
     is_own: bool = False
     """The image was built from this recipe."""
 
@@ -85,43 +87,50 @@ def prepare(
     *,
     target: Target | None = None,
     gpus: str = "all",
+    volumes: Sequence[Volume] = (),
     needs_weights: bool = True,
     loads_weights: bool = True,
     search: SearchPath | None = None,
     assumed_kind: str | None = None,
+    source: ImageSource | None = None,
 ) -> Servable:
     """Check that the image `name` can serve `model` with `arguments`, and return how to start it.
 
     Without `loads_weights`, as on a simulated card, the model's weight files are not checked. An
     image with neither a receipt nor a `target` is taken to be for `assumed_kind`, if that is given.
     """
-    image = engine.existing(name)
-    description = _describe(engine, name, image, target, assumed_kind)
+    source = source or read_local(engine, name, lenient=target is not None)
+    image, description = source.image, _describe(name, source, target, assumed_kind)
     recipe = description.recipe
     search = target.search if target else search or SearchPath.default()
+    server = _find_server(source, recipe, arguments, search)
 
-    kind = AcceleratorKind.find(recipe.accelerator.kind, search)
-    access = access_for(recipe.run, gpus=gpus, cards_variable=kind.cards_variable if kind else None)
-    server, words = _complete_command(image, description, arguments, search)
-    if model is not None:
-        mounts = [(str(source), place) for source, place in model_mounts(model)]
-        access = replace(access, mounts=(*access.mounts, *mounts))
-        gguf_file = _find_gguf_file(model)
-        if gguf_file:
-            words = with_model_file(words, gguf_file)
-    read_config = config_reader(engine, image, access.mounts)
-    command = server.parse_command(image.entrypoint, words, read_config)
+    access = _plan_access(recipe, search, gpus, model, volumes)
+    mounted = [MODEL_FOLDER, *(mount.target for mount in access.all_mounts)]
+    paths = HostPaths(server or UNKNOWN_SERVER, mounted, lambda p: source.read_file(p) is not None)
+    arguments = paths.mount_arguments(arguments)
+    access = replace(access, argument_mounts=tuple((s, t) for t, s in paths.mounts.items()))
+
+    words = _complete_command(source, description, server, arguments)
+    gguf_file = _find_gguf_file(model) if model else None
+    if gguf_file:
+        words = with_model_file(words, gguf_file)
+    read_config = create_config_reader(source.read_file, [mount[:2] for mount in access.all_mounts])
+    command = paths.server.parse_command(image.entrypoint, words, read_config)
     if arguments and not command.takes_arguments:
         raise InputError(
             "the image starts its server in a shell script, which would drop these arguments",
             'Write the recipe\'s `entrypoint` and `command` as lists of words, or pass `"$@"` on.',
         )
 
+    warnings: list[Finding] = []
     if model is not None:
-        warnings = require_servable(model, image.labels, command, loads_weights=loads_weights)
-    else:
-        warnings = _check_own_model(name, image, command, needs_weights=needs_weights)
-    if gpus != "all" and not (access.gpus or access.env):
+        warnings += require_servable(model, image.labels, command, loads_weights=loads_weights)
+    elif holds_weights(image.labels):
+        warnings += require_safe_arguments(image.labels, command)
+    elif needs_weights:
+        raise InputError(f"{name} holds no weights", "Name a model with `--model DIR`.")
+    if access.cards and not (access.gpus or access.env):
         message = f"it has no effect, as {description.target} has no cards to choose among"
         warnings.append(Finding("bad-input", "warning", "--gpus", message, "Leave it out."))
     stand_in = label(image, "stand-in")
@@ -133,42 +142,55 @@ def prepare(
         image=image,
         target=description.target,
         recipe=recipe,
-        receipt=description.receipt,
+        receipt=source.receipt,
         search=search,
         access=access,
         command=command,
         warnings=tuple(warnings),
-        server=server,
+        server=paths.server,
     )
 
 
-def _check_own_model(
-    name: str, image: Image, command: ServerCommand, *, needs_weights: bool
-) -> list[Finding]:
-    """Return the warnings for a start with no mounted model."""
-    if holds_weights(image.labels):
-        return require_safe_arguments(image.labels, command)
-    if needs_weights:
-        raise InputError(f"{name} holds no weights", "Name a model with `--model DIR`.")
-    message = "it holds no weights, and none are mounted"
-    return [Finding("bad-input", "warning", name, message, "Add `--model DIR`.")]
+def _plan_access(
+    recipe: Recipe, search: SearchPath, gpus: str, model: Path | None, volumes: Sequence[Volume]
+) -> Access:
+    """Return what the recipe needs of this host, with the model and the user's volumes."""
+    kind = AcceleratorKind.find(recipe.accelerator.kind, search)
+    access = access_for(recipe.run, gpus=gpus, cards_variable=kind.cards_variable if kind else None)
+    mounts = [(str(source), place) for source, place in model_mounts(model)] if model else []
+    absent = [volume.source for volume in volumes if not Path(volume.source).exists()]
+    return replace(
+        access,
+        mounts=(*access.mounts, *mounts),
+        volumes=(*access.volumes, *volumes),
+        missing=(*access.missing, *absent),
+    )
+
+
+def _find_server(
+    source: ImageSource, recipe: Recipe, arguments: Sequence[str], search: SearchPath
+) -> Server | None:
+    packages = {name.partition(".")[0] for name in recipe.checks.imports}
+    if source.receipt:
+        packages.update(source.receipt.packages)
+    words = [*source.image.entrypoint, *source.image.command, *arguments]
+    return server_of(search, recipe.server, words, packages)
 
 
 def _complete_command(
-    image: Image, description: _Description, arguments: Sequence[str], search: SearchPath
-) -> tuple[Server, list[str]]:
-    """Return the image's server, and the command that makes it serve the mounted model."""
-    recipe, words = description.recipe, [*image.entrypoint, *image.command, *arguments]
-    packages = {name.partition(".")[0] for name in recipe.checks.imports}
-    if description.receipt:
-        packages.update(description.receipt.packages)
-    server = server_of(search, recipe.server, words, packages)
-    is_from_recipe = description.is_own and (recipe.entrypoint or recipe.command) is not None
-    is_deliberate = is_from_recipe or not is_idle(image.command) or (server is None and bool(words))
-    command = server_command(
+    source: ImageSource, description: _Description, server: Server | None, arguments: Sequence[str]
+) -> list[str]:
+    """Return the command that makes the image serve the mounted model."""
+    image, recipe = source.image, description.recipe
+    is_deliberate = (
+        (description.is_own and (recipe.entrypoint or recipe.command) is not None)
+        or not is_idle(image.command)
+        or (server is None and bool(image.entrypoint or image.command or arguments))
+        or is_launcher(image.entrypoint, source.read_file)
+    )
+    return server_command(
         server, image.entrypoint, image.command, arguments, is_deliberate=is_deliberate
     )
-    return server or UNKNOWN_SERVER, command
 
 
 def _find_gguf_file(model: Path) -> str | None:
@@ -187,16 +209,16 @@ def _find_gguf_file(model: Path) -> str | None:
 
 
 def _describe(
-    engine: Engine, name: str, image: Image, target: Target | None, assumed_kind: str | None
+    name: str, source: ImageSource, target: Target | None, assumed_kind: str | None
 ) -> _Description:
     """Return the given target's recipe, or that of the image's receipt, or an assumed one."""
-    receipt = read_receipt(engine, image, lenient=target is not None)
+    image, receipt = source.image, source.receipt
     if target:
         recipe = target.recipe
         is_own = recipe.entrypoint == image.entrypoint and recipe.command == (image.command or None)
-        return _Description(target.name, recipe, receipt, is_own)
+        return _Description(target.name, recipe, is_own)
     if receipt:
-        return _Description(receipt.target, receipt.read_recipe(), receipt, is_own=True)
+        return _Description(receipt.target, receipt.read_recipe(), is_own=True)
     if assumed_kind is None:
         remedy = "Say which target's devices it needs, with `--target`."
         raise InputError(f"{name} has no receipt, so builder did not make it", remedy)

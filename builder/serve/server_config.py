@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
 import yaml
@@ -15,14 +15,16 @@ from builder.files import read_bytes
 from builder.formats.document import MAX_BYTES
 
 
-def config_reader(engine: Engine, image: Image, mounts: Sequence[tuple[str, str]]) -> ConfigReader:
+def create_config_reader(
+    read_image_file: Callable[[str], bytes | None], mounts: Sequence[tuple[str, str]]
+) -> ConfigReader:
     """Return a reader that looks for a file in the mounts, and then in the image."""
 
     @cache
     def read(path: str) -> Mapping[str, object] | None:
         mounted = _host_path(path, mounts)
         if mounted is None:
-            content = engine.read_file(image.id, path)
+            content = read_image_file(path)
         elif mounted.is_file():
             content = read_bytes(mounted, limit=MAX_BYTES)
         else:
@@ -30,6 +32,11 @@ def config_reader(engine: Engine, image: Image, mounts: Sequence[tuple[str, str]
         return None if content is None else _parse(content, str(mounted or path))
 
     return read
+
+
+def config_reader(engine: Engine, image: Image, mounts: Sequence[tuple[str, str]]) -> ConfigReader:
+    """Return a reader for an image that the engine has."""
+    return create_config_reader(partial(engine.read_file, image.id), mounts)
 
 
 def _host_path(path: str, mounts: Sequence[tuple[str, str]]) -> Path | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -242,7 +242,11 @@ def start_trial(
 
     With a `user`, the root is read-only. Without one it runs as root, so that it writes bytecode.
     """
-    flags = ["--network=none", *servable.access.flags(engine.name)]
+    # A trial must not write to a deployment's data, so it gets an empty directory in its place.
+    volumes = servable.access.volumes
+    access = replace(servable.access, volumes=tuple(v for v in volumes if v.read_only))
+    flags = ["--network=none", *access.flags(engine.name)]
+    flags += [f"--tmpfs={v.target}:exec,mode=1777" for v in volumes if not v.read_only]
     flags += [f"--env={name}={value}" for name, value in (servable.server.loopback | _ENV).items()]
     if user:
         flags += ["--read-only", "--tmpfs=/tmp:exec,mode=1777", f"--user={user}"]

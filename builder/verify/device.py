@@ -20,7 +20,7 @@ def check_device(checker: inside.Checker, expectation: Expectation) -> Check:
         raise InputError(message, "Name its target with `--target`.", where="--device")
     if not recipe.has_python:
         return Check("device", "the image has no prebuilt torch extensions", skipped=True)
-    access = access_for(recipe.run)
+    access = access_for(recipe.run.model_copy(update={"volumes": ()})).on_engine(checker.engine)
     if access.missing:
         raise _no_card(f"this host has no {', no '.join(access.missing)}")
     request = {

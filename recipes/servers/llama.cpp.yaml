@@ -1,5 +1,6 @@
 schema: 1
 title: llama.cpp
+path_flags: [--chat-template-file, --lora, --mmproj, --model-draft, -md]
 
 starts:
   - program: [llama-server]

@@ -1,6 +1,14 @@
 schema: 1
 title: SGLang
 package: sglang
+path_flags:
+  - --chat-template
+  - --completion-template
+  - --lora-paths
+  - --speculative-draft-model-path
+  - --tokenizer-path
+  - --ssl-*file
+  - --ssl-ca-certs
 
 imports: [sglang.srt.entrypoints.http_server]
 # Another attention back end is no way out, since its rotary kernel needs nvcc too.

@@ -1,6 +1,15 @@
 schema: 1
 title: vLLM
 package: vllm
+path_flags:
+  - --chat-template
+  - --lora-modules
+  - --speculative-config
+  - --speculative-model
+  - --*-parser-plugin
+  - --tokenizer
+  - --ssl-*file
+  - --ssl-ca-certs
 
 imports: [vllm.entrypoints.openai.api_server]
 libraries: [vllm/_C*.so, vllm/_moe_C*.so, vllm/_rocm_C*.so, vllm/vllm_flash_attn/*fa2*.so]

@@ -25,6 +25,7 @@ driver:
   devices: [/dev/kfd, /dev/dri]
   remedy: Install AMD's amdgpu driver for the image's ROCm, and reboot.
 
+resource: amd.com/gpu
 run:
   devices: [/dev/kfd, /dev/dri]
   groups: [video]

@@ -19,6 +19,7 @@ driver:
   folders: [/opt/hyhal]
   remedy: Install the DCU driver that matches the image's DTK, and reboot.
 
+resource: hygon.com/dcunum
 run:
   devices: [/dev/kfd, /dev/mkfd, /dev/dri]
   mounts: [/opt/hyhal]

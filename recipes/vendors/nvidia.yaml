@@ -5,6 +5,7 @@ accelerator: cuda
 pci_vendor: 10de
 probe: nvidia
 
+resource: nvidia.com/gpu
 run:
   gpus: true
   shared_memory: 16g

@@ -101,7 +101,7 @@ class ServerCommand:
         """The server's program, or None if the command starts something else, such as a script."""
         self.takes_arguments = invocation.takes_arguments
         """False if an inline shell script would drop the words that are appended."""
-        self.arguments = _parse_arguments(syntax, invocation.arguments)
+        self.arguments = parse_arguments(syntax, invocation.arguments)
         self.config_arguments = self._parse_config_file()
         """None if the command names a config file that could not be read."""
         self.settings = _merge_settings([*(self.config_arguments or ()), *self.arguments])
@@ -164,7 +164,7 @@ class ServerCommand:
     def without(self, flags: Iterable[str]) -> ServerCommand:
         """Return the command without `flags` and their values. The entry point is not changed."""
         unwanted = set(flags)
-        arguments = _parse_arguments(self.syntax, self.command)
+        arguments = parse_arguments(self.syntax, self.command)
         kept = [argument for argument in arguments if argument.flag not in unwanted]
         return self._copy([word for argument in kept for word in argument.words], self.simulation)
 
@@ -245,7 +245,7 @@ def _from_first_flag(words: Sequence[str]) -> Sequence[str]:
     return ()
 
 
-def _parse_arguments(syntax: CommandSyntax, words: Sequence[str]) -> tuple[Argument, ...]:
+def parse_arguments(syntax: CommandSyntax, words: Sequence[str]) -> tuple[Argument, ...]:
     """Group words into flags with their values. The words before the first flag name the model."""
     arguments: list[Argument] = []
     for word in words:

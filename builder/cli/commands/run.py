@@ -3,11 +3,12 @@ from __future__ import annotations
 import sys
 from contextlib import redirect_stdout
 from enum import Enum
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
+from builder.cli.commands._delivery import InsecureOption
 from builder.cli.commands._serving import (
     GpusOption,
     ImageArgument,
@@ -19,8 +20,12 @@ from builder.cli.commands._serving import (
 )
 from builder.cli.options import EngineOption, JsonOption, RecipesOption
 from builder.cli.output import finish, progress, say
+from builder.errors import InputError
 from builder.faults.report import Report
 from builder.locations import SearchPath
+
+if TYPE_CHECKING:
+    from builder.serve.access import Volume
 
 
 class Form(str, Enum):
@@ -60,6 +65,10 @@ def command(
         typer.Option("--env", "-e", metavar="NAME[=VALUE]", help="With no value, this shell's."),
     ] = None,
     gpus: GpusOption = "all",
+    volume: Annotated[
+        list[str] | None,
+        typer.Option(metavar="HOST:CONTAINER[:ro]", help="Mount a path of the host."),
+    ] = None,
     simulate: Annotated[
         str | None,
         typer.Option(metavar="CARD", help="Serve on a simulated card, whose answers mean nothing."),
@@ -73,6 +82,15 @@ def command(
             "--print", metavar="[compose|k8s]", help="Start nothing; print the command or a file."
         ),
     ] = None,
+    pvc: Annotated[
+        str | None,
+        typer.Option(metavar="CLAIM[:SUBPATH]", help="For k8s: mount the model from this claim."),
+    ] = None,
+    privileged: Annotated[
+        bool,
+        typer.Option("--privileged", help="For k8s with no device plugin: mount the device files."),
+    ] = False,
+    insecure: InsecureOption = False,
     target: RunTargetOption = None,
     recipes: RecipesOption = None,
     engine: EngineOption = None,
@@ -84,11 +102,17 @@ def command(
       builder run builder-cpu --model ./SmolLM2-135M-Instruct
       builder run builder-dcu --model ./Qwen2.5-7B --host 0.0.0.0 -- --max-model-len 8192
       builder run builder-dcu --model ./Qwen2.5-7B --print compose > compose.yaml
+      builder run registry.example.com/llm/dcu:1 --pvc models:Qwen2.5-7B --print k8s
     """
     from builder.engine.detect import find_engine
     from builder.profiles.card import load_card
-    from builder.serve.run import RunOptions, print_launch, run
+    from builder.serve.kubernetes import Claim
+    from builder.serve.printing import PrintOptions, print_launch
+    from builder.serve.run import RunOptions, run
 
+    if (pvc or privileged) and form is not Form.k8s:
+        where = "--pvc" if pvc else "--privileged"
+        raise InputError("it is for a Kubernetes manifest", "Add `--print k8s`.", where=where)
     search = SearchPath.default(recipes)
     options = RunOptions(
         model=model,
@@ -98,6 +122,7 @@ def command(
         name=name,
         env=dict(map(variable, env or ())),
         gpus=gpus,
+        volumes=tuple(map(_parse_volume, volume or ())),
         target=chosen_target(target, recipes),
         start_seconds=timeout,
         search=search,
@@ -105,7 +130,8 @@ def command(
     )
     found = find_engine(engine)
     if form:
-        printed = print_launch(found, image, options, form.value)
+        printing = PrintOptions(form.value, Claim.parse(pvc) if pvc else None, privileged, insecure)
+        printed = print_launch(found, image, options, printing)
         report = Report((), printed.other_findings, {"image": image, "text": printed.text})
         with redirect_stdout(sys.stderr):  # Standard output is the file alone.
             finish(report, as_json)
@@ -122,6 +148,18 @@ def command(
     }
     report = Report((), result.other_findings, fields)
     finish(report, as_json, lambda: _show(result.url, found.name, result.container))
+
+
+def _parse_volume(text: str) -> Volume:
+    from builder.serve.access import Volume
+
+    volume = Volume.parse(text)
+    if volume is None:
+        remedy = (
+            "Write HOST:CONTAINER or HOST:CONTAINER:ro, with an absolute path in the container."
+        )
+        raise InputError(f"{text!r} is not a volume", remedy, where="--volume")
+    return volume
 
 
 def _show(url: str, engine: str, container: str) -> None:

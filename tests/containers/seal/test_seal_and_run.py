@@ -10,6 +10,7 @@ import urllib.request
 import uuid
 
 import pytest
+import yaml
 
 from builder.engine.protocol import Build
 from builder.engine.service import Service
@@ -17,6 +18,7 @@ from tests.support.cli import COMMAND, builder
 from tests.support.engines import ENVIRONMENTS, engine_of
 from tests.support.models import small_model
 from tests.support.projects import Project, python_base
+from tests.support.registries import registry
 from tests.support.sealing import STAND_IN
 
 RECIPE = """
@@ -123,7 +125,16 @@ def test_podman_seals_and_runs(podman, image, model):
 
 
 def test_run_leaves_a_healthy_server_on_loopback_with_the_model_read_only(docker, image, model):
-    ran = builder("run", image, "--model", model, "--port", 0, "--json")
+    (model.parent / "server.yaml").write_text("dtype: half\n")
+    (model.parent / "logs").mkdir(mode=0o777)
+    more = [
+        "--volume",
+        f"{model.parent}/logs:/logs",
+        "--",
+        "--config",
+        model.parent / "server.yaml",
+    ]
+    ran = builder("run", image, "--model", model, "--port", 0, "--json", *more)
     assert ran.status == 0, ran.stderr
     service, url = Service(docker, ran.json["container"]), ran.json["url"]
     try:
@@ -133,6 +144,8 @@ def test_run_leaves_a_healthy_server_on_loopback_with_the_model_read_only(docker
         with pytest.raises(ConnectionRefusedError):
             socket.create_connection(("127.0.0.2", port))
         assert "Read-only" in service.execute(["touch", "/model/new"]).stderr
+        assert service.execute(["cp", str(model.parent / "server.yaml"), "/logs"]).status == 0
+        assert (model.parent / "logs/server.yaml").read_text() == "dtype: half\n"
         assert service.describe("{{.HostConfig.ShmSize}}") == str(8 << 20)
         again = builder("run", image, "--model", model, "--port", port, "--json")
         assert (again.status, again.ids) == (3, ["address-unavailable"])
@@ -209,6 +222,21 @@ def test_print_starts_nothing_and_takes_its_form_or_none(docker, image, model):
         ran = builder("run", *words, "--model", model)
         assert ran.stdout.startswith(start), ran.stderr
     assert not containers_of(docker, image)
+
+
+def test_print_needs_neither_the_image_nor_the_weights_here(docker, image, model, tmp_path):
+    (model / "model.safetensors").unlink()
+    with registry(tmp_path / "registry") as server:
+        pushed = builder("push", image, "--registry", server.host, "--json").json["pushed"]["tag"]
+        docker.remove(pushed)
+        flags = ["--model", model, "--pvc", "models:Qwen3", "--print", "k8s"]
+        ran = builder("run", pushed, *flags, "--", "--late")
+    assert ran.status == 0 and docker.inspect(pushed) is None, ran.stderr
+    pod = next(yaml.safe_load_all(ran.stdout))["spec"]["template"]["spec"]
+    (container,) = pod["containers"]
+    assert (container["image"], container["args"][-2:]) == (pushed, ["float32", "--late"])
+    assert container["volumeMounts"][0]["subPath"] == "Qwen3" and "hostPath" not in ran.stdout
+    assert pod["volumes"][1]["emptyDir"]["sizeLimit"] == "8Mi"
 
 
 @pytest.fixture(scope="module")

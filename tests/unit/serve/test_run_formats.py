@@ -5,32 +5,21 @@ import json
 import os
 import subprocess
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
 from builder.errors import InputError
 from builder.locations import SearchPath
-from builder.profiles.server import UNKNOWN_SERVER, Server
+from builder.profiles.server import Server
 from builder.profiles.vendor import Run
 from builder.recipe.targets import load_target, target_names
-from builder.serve import formats
+from builder.serve import formats, kubernetes
 from builder.serve.access import access_for
-from builder.serve.launch import Launch
 from builder.serve.run import require_local
 from tests.support.environments import conda_environment
-
-MODEL = '/data/模型 $HOME,"a":b'
-AWKWARD = ("/model", '{"a": "$(id) ${b}"}', "1e-5", "no", "it's")
-
-
-def launch_of(target, **more):
-    recipe = load_target(target, SearchPath.default()).recipe
-    access = access_for(recipe.run)
-    access = replace(access, mounts=(*access.mounts, (MODEL, "/model")))
-    settings = {"host_network": recipe.run.host_network, "has_python": recipe.has_python, **more}
-    command = settings.get("server", UNKNOWN_SERVER).parse_command((), AWKWARD)
-    return Launch("serve", "image:1", command, access, {"A": "$1"}, **settings)
+from tests.support.launches import AWKWARD, MODEL, launch_of, manifest_of
 
 
 def test_groups_are_the_hosts_numbers_and_what_it_lacks_is_named(tmp_path):
@@ -102,8 +91,8 @@ def test_docker_compose_accepts_every_target(target, tmp_path):
     assert "/health" in service["healthcheck"]["test"][-1]
 
 
-def pod_of(target):
-    deployment, service = yaml.safe_load_all(formats.as_kubernetes(launch_of(target), 600))
+def pod_of(target, **cluster):
+    deployment, service = yaml.safe_load_all(manifest_of(target, **cluster))
     template = deployment["spec"]["template"]
     assert service["spec"]["selector"] == template["metadata"]["labels"]
     return template["spec"], template["spec"]["containers"][0]
@@ -118,8 +107,68 @@ def test_kubernetes_gets_a_card_from_the_plugin_with_probes_and_shared_memory():
     assert pod["volumes"][-1]["emptyDir"] == {"medium": "Memory", "sizeLimit": "16Gi"}
 
 
-def test_kubernetes_gets_a_dcu_as_device_files():
+def test_no_pod_is_privileged_by_default():
     pod, container = pod_of("dcu")
+    assert container["resources"] == {"limits": {"hygon.com/dcunum": 1}}
+    assert "privileged" not in container["securityContext"] and "/dev/kfd" not in str(pod)
+    with pytest.raises(InputError, match="no device plugin is known"):
+        pod_of("rdk-s100")
+
+
+def test_a_recipe_that_names_no_vendor_is_recognised_by_its_devices():
+    recipe = load_target("dcu", SearchPath.default()).recipe
+    card = recipe.accelerator.model_copy(update={"vendor": None})
+    recipe = recipe.model_copy(update={"accelerator": card})
+    assert kubernetes.find_resource(recipe, SearchPath.default()) == "hygon.com/dcunum"
+
+
+def test_the_progress_deadline_outlasts_the_start_up_probe():
+    deployment = next(yaml.safe_load_all(manifest_of("cuda-a800")))["spec"]
+    probe = deployment["template"]["spec"]["containers"][0]["startupProbe"]
+    assert (
+        deployment["progressDeadlineSeconds"] > probe["failureThreshold"] * probe["periodSeconds"]
+    )
+
+
+@pytest.mark.parametrize("text", ["", "Models", "a:/etc", "a:b/../c", "a:"])
+def test_a_bad_claim_is_refused(text):
+    with pytest.raises(InputError, match="does not name a claim"):
+        kubernetes.Claim.parse(text)
+
+
+def test_volumes_capabilities_and_ipc_reach_each_form():
+    volumes = ["/data/a b:/cache", "/lora:/lora:ro"]
+    run = Run(volumes=volumes, capabilities=["cap_ipc_lock"], ipc="host", shared_memory="1g")
+    launch = replace(launch_of("cpu"), access=access_for(run))
+    assert launch.access.flags("docker") == [
+        "--cap-add=IPC_LOCK",
+        "--ipc=host",
+        "--mount=type=bind,source=/data/a b,target=/cache",
+        "--mount=type=bind,source=/lora,target=/lora,readonly",
+    ]
+    service = yaml.safe_load(formats.as_compose(launch, 600))["services"]["serve"]
+    assert (service["cap_add"], service["ipc"]) == (["IPC_LOCK"], "host")
+    assert [volume["read_only"] for volume in service["volumes"]] == [False, True]
+    pod = next(yaml.safe_load_all(manifest_of("cpu", launch)))["spec"]["template"]["spec"]
+    assert pod["hostIPC"] and len(pod["volumes"]) == 2
+    assert pod["containers"][0]["securityContext"] == {"capabilities": {"add": ["IPC_LOCK"]}}
+    with pytest.raises(ValueError, match="two absolute paths"):
+        Run(volumes=["data:/data"])
+
+
+def test_docker_uses_cdi_where_it_has_a_specification_of_the_cards(tmp_path):
+    class Engine:
+        def call(self, *words):
+            return SimpleNamespace(status=0, stdout=json.dumps([str(tmp_path)]))
+
+    access = access_for(Run(gpus=True), gpus="1")
+    assert access.on_engine(Engine()).flags("docker") == ['--gpus="device=1"']
+    (tmp_path / "nvidia.yaml").write_text("cdiVersion: 0.5.0\nkind: nvidia.com/gpu\n")
+    assert access.on_engine(Engine()).flags("docker") == ["--device=nvidia.com/gpu=1"]
+
+
+def test_a_privileged_pod_gets_a_dcu_as_device_files():
+    pod, container = pod_of("dcu", privileged=True)
     sources = {volume["name"]: volume.get("hostPath", {}).get("path") for volume in pod["volumes"]}
     mounted = {sources[m["name"]]: m.get("readOnly") for m in container["volumeMounts"]}
     assert mounted.items() >= {"/dev/kfd": False, "/opt/hyhal": True, MODEL: True}.items()
@@ -145,7 +194,7 @@ def test_kubernetes_gets_a_dcu_as_device_files():
 def test_kubernetes_asks_for_the_cards_that_the_arguments_need(arguments, cards):
     launch = launch_of("cuda-a800", server=Server.named("vllm", SearchPath.default()))
     launch = replace(launch, command=launch.server.parse_command(("/model", *arguments.split())))
-    deployment = next(yaml.safe_load_all(formats.as_kubernetes(launch, 600)))
+    deployment = next(yaml.safe_load_all(manifest_of("cuda-a800", launch)))
     (container,) = deployment["spec"]["template"]["spec"]["containers"]
     assert container["resources"] == {"limits": {"nvidia.com/gpu": cards}}
 
@@ -159,7 +208,9 @@ def test_chosen_cards_and_ulimits_reach_each_form():
     service = yaml.safe_load(formats.as_compose(launch, 600))["services"]["serve"]
     assert service["environment"]["HIP_VISIBLE_DEVICES"] == "2,3"
     assert service["ulimits"]["memlock"] == {"soft": -1, "hard": -1}
-    assert "name: HIP_VISIBLE_DEVICES" in formats.as_kubernetes(launch, 600)
+    assert "name: HIP_VISIBLE_DEVICES" in manifest_of("dcu", launch, privileged=True)
+    assert "HIP_VISIBLE" not in manifest_of("dcu", launch)
+    assert "hygon.com/dcunum: 2" in manifest_of("dcu", launch)
 
 
 def test_the_servers_own_port_is_the_one_that_is_published():
@@ -167,5 +218,5 @@ def test_the_servers_own_port_is_the_one_that_is_published():
     command = vllm.parse_command(("vllm", "serve"), ("/model", "--port", "9000"))
     launch = replace(launch_of("cuda-a800", server=vllm), command=command)
     assert "--publish=127.0.0.1:8000:9000" in launch.flags("docker")
-    assert "containerPort: 9000" in formats.as_kubernetes(launch, 60)
+    assert "containerPort: 9000" in manifest_of("cuda-a800", launch)
     assert "9000); c.request" in formats.as_compose(launch, 60)
