@@ -50,6 +50,12 @@ class Site:
 
 def test_a_fetched_folder_builds_after_edits_and_names_what_it_lacks(project, docker):
     write_server(project, docker)
+    project.wheel("listed", "1.0")
+    project.write("requirements.txt", "listed")
+    project.write("word", "copied")
+    with (project.root / "recipes/app.yaml").open("a") as recipe:
+        recipe.write("\nrequirements: [../requirements.txt]\nfiles: {../word: /opt/word}\n")
+        recipe.write("steps: [python3 -c 'import listed' && cp /opt/word /opt/again]\n")
     site = Site(project)
     site.edit("project/patches/answer/patch.yaml", "= 42", "= 6 * 7")
     site.edit("project/recipes/app.yaml", "patches:", "env: {PLACE: site}\npatches:")
@@ -58,6 +64,7 @@ def test_a_fetched_folder_builds_after_edits_and_names_what_it_lacks(project, do
     source = "/usr/local/lib/python3.11/dist-packages/server/__init__.py"
     assert b"6 * 7" in docker.read_file(site.tag, source)
     assert docker.inspect(site.tag).env["PLACE"] == "site"
+    assert docker.read_file(site.tag, "/opt/again") == b"copied"
 
     again = builder("fetch", "cpu", "--out", site.folder, "--engine", "none")
     assert again.status == 2 and "undo the edits of project/patches/answer/" in again.stderr
