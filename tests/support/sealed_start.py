@@ -34,9 +34,13 @@ def broken_compilers(engine, image, folder):
 
 
 @contextmanager
-def confined_start(engine, image, model, card, arguments=(), mounts=(), env=()):
+def confined_start(engine, image, model, card, arguments=(), mounts=(), env=(), model_path=None):
     """As an unknown user on a read-only root, with timings that the seal never saw."""
     servable = prepare(engine, image, model, arguments, loads_weights=False)
+    if model_path:  # `prepare` always names /model.
+        words = [model_path if word == "/model" else word for word in servable.command.command]
+        command = servable.server.parse_command(servable.command.entrypoint, words)
+        servable, mounts = replace(servable, command=command), (*mounts, (str(model), model_path))
     conditions = Conditions(timing_seed=99)
     servable = SimulatedDevice(card).attach(engine, servable, conditions, Progress())
     access = servable.access
