@@ -1,4 +1,4 @@
-"""What the image would still compile at run time, and whether it could."""
+"""Checks what the image would still compile at run time, and whether it could."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def check(plan: Plan, trials: Trials) -> Result:
 
 
 def _always_compiles(plan: Plan, site: Json) -> bool:
-    """The other sites compile only for some models or settings."""
+    """Tells whether a site compiles for every model, and not only for some settings."""
     of_servers = (server["always_compiles"].get(plan.accelerator, ()) for server in plan.servers)
     return any(site["id"] in sites for sites in (plan.kind["always_compiles"], *of_servers))
 
@@ -121,7 +121,7 @@ def _not_prebuilt(plan: Plan) -> Iterator[Fault]:
     built = {entry["module"] for entry in store.entries(plan.state)}
     for module in plan.prebuild_modules:
         if module not in built and module not in listed:
-            message = "the target prebuilds this module's extension, and the image has not got it"
+            message = "the target prebuilds this module's extension, and the image does not have it"
             fix = "Build the image with `builder make`, or run `builder prebuild` in place."
             yield Fault("jit-not-prebuilt", module, message, fix, "warning")
 

@@ -1,4 +1,4 @@
-"""No compile that was cut off has left its lock in the image. The next one would wait for ever."""
+"""Checks that no interrupted compile left a lock in the image, on which the next would hang."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def check(plan: Plan, trials: Trials) -> Result:
         for path in glob.glob(f"{glob.escape(folder)}/{pattern}", recursive=True)
         if os.path.isfile(path)
     )
-    message = "the server would wait for ever for the compile that left this lock"
+    message = "the server would wait forever for the compile that left this lock"
     fix = "Delete the file, in the layer that made it or a later one."
     faults = [Fault("jit-stale-lock", lock, message, fix) for lock in locks]
     return Result(f"{len(locks) or 'no'} locks in the compile caches", faults)

@@ -1,4 +1,4 @@
-"""What kernels depend on in this machine, read from /proc and /sys so that it takes no time."""
+"""Reads this machine's cards and CPU features from /proc and /sys, which takes no time."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ _INSTRUCTIONS = re.compile(
 
 
 def cpu_features(root: str = "") -> list[str]:
+    """Lists the CPU's instruction sets that a compiler may use."""
     flags = _field(_read(f"{root}/proc/cpuinfo"), "(?:flags|Features)")
     return sorted(flag for flag in flags.split() if _INSTRUCTIONS.fullmatch(flag))
 
@@ -24,9 +25,9 @@ def cpu_name() -> str:
 
 
 def cards(root: str = "") -> list[str]:
-    """Each kind of card once. How many there are does not change a kernel."""
-    if simulated := os.environ.get(SIMULATED_CARD):
-        return [simulated]
+    """Lists each kind of card once, since their number does not change a kernel."""
+    if os.environ.get(SIMULATED_CARD):
+        return [os.environ[SIMULATED_CARD]]
     found = set()
     for path in glob.glob(f"{root}/proc/driver/nvidia/gpus/*/information"):
         found.add(_field(_read(path), "Model"))

@@ -21,7 +21,7 @@ _TOOLKIT_FOLDER = re.compile(r"^/usr/include(/|$)|-packages/nvidia/")
 
 
 class ExtensionCall:
-    """The arguments by name, whatever the signature is in this release or fork of torch."""
+    """A call with its arguments by name, whatever the signature is in this release of torch."""
 
     def __init__(self, function: str, arguments: Mapping[str, Any]) -> None:
         self.function = function
@@ -67,11 +67,12 @@ class ExtensionCall:
         return any(self.items("cuda_sources")) or any(f.endswith((".cu", ".hip")) for f in files)
 
     def items(self, argument: str) -> list[str]:
-        """An argument that torch takes as nothing, one string or a list."""
+        """Returns an argument as a list. torch also takes None or a single string."""
         value = self.arguments.get(argument) or []
         return [str(item) for item in ([value] if isinstance(value, (str, os.PathLike)) else value)]
 
     def key(self, abi: Mapping[str, Any]) -> str:
+        """Returns the digest of all that decides the binary, and of nothing about this machine."""
         described: dict[str, Any] = {}
         for name, value in self.arguments.items():
             if name == "sources":
@@ -86,7 +87,7 @@ class ExtensionCall:
         return _digest(json.dumps(identity, sort_keys=True, default=str).encode())[:32]
 
     def _own_headers(self) -> list[tuple[str, str]]:
-        """Name and digest of each header that the sources reach, outside any toolkit."""
+        """Returns the name and digest of each header that the sources reach outside a toolkit."""
         given = [f for name in self.arguments if name.endswith("flags") for f in self.items(name)]
         folders = flags.include_folders(given) + self.items("extra_include_paths")
         folders = [folder for folder in folders if not _is_toolkit(folder)]
@@ -111,6 +112,7 @@ class ExtensionCall:
 
 
 def torch_abi() -> dict[str, Any]:
+    """Describes what a binary must be built for to load into this torch."""
     import torch
 
     return {
@@ -129,12 +131,12 @@ def _find(header: str, folders: list[str]) -> str | None:
 
 
 def _is_toolkit(folder: str) -> bool:
-    """A toolkit is there in the build and gone at run time, so it must not count."""
+    """Tells whether a directory belongs to a toolkit, which the final image does not have."""
     folder = os.path.abspath(folder)
     if _TOOLKIT_FOLDER.search(folder):
         return True
     while folder != os.path.dirname(folder):
-        # Only an `include` folder speaks for what is below it; a project may hold a shim.
+        # Only an `include` directory counts, since a project may have a header of such a name.
         is_root = os.path.basename(folder).startswith(("include", "python3"))
         if is_root and any(os.path.exists(f"{folder}/{mark}") for mark in _TOOLKIT_MARKS):
             return True

@@ -15,7 +15,7 @@ _FOLDERS_OF_ABSOLUTE_PATH = re.compile(r"""(?<![^\s=,"'])/(?:[^/,"']*/)*""")
 
 
 def portable(flags: Iterable[str]) -> list[str]:
-    """`flags` with no architecture and no folder: a file is known by its name alone."""
+    """Returns `flags` without architectures and directories, so a file is known by its name."""
     kept = _without(flags, _LOCATION + _ARCHITECTURE)
     return [_FOLDERS_OF_ABSOLUTE_PATH.sub("", flag) for flag in kept]
 
@@ -37,7 +37,7 @@ def _without(flags: Iterable[str], options: tuple[str, ...]) -> list[str]:
 
 
 def _scan(flags: Iterable[str], options: tuple[str, ...]) -> Iterator[tuple[str | None, str]]:
-    """Each flag, with its value if it is one of `options`: attached, or the item that follows."""
+    """Yields each flag with its value, attached or following, if it is one of `options`."""
     # torch joins flags with spaces for a shell, so one item may hold several.
     words = (
         word for flag in flags for word in re.findall(r"""(?:"[^"]*"|'[^']*'|\S)+""", str(flag))

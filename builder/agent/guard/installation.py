@@ -46,7 +46,7 @@ def uninstall(site_packages: Path | None = None) -> None:
 
 
 def sources() -> dict[str, bytes]:
-    """The package's files, by name."""
+    """Returns the package's files, by name."""
     modules = {module.name for module in pkgutil.iter_modules(guard.__path__)}
     names = sorted(f"{name}.py" for name in (modules | {"__init__"}) - {"installation"})
     return {name: pkgutil.get_data(guard.__name__, name) or b"" for name in names}
@@ -59,7 +59,7 @@ def hook_line(state: Path) -> str:
 
 
 def site_folder() -> Path:
-    """A folder whose .pth files this Python reads; on Debian, `purelib` may not be one."""
+    """Returns a directory whose .pth files this Python reads. Debian's `purelib` may not be one."""
     preferred, read = sysconfig.get_path("purelib"), site.getsitepackages()
     return Path(preferred if preferred in read else read[0])
 

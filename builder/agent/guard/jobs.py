@@ -1,4 +1,4 @@
-"""How many compilers fit in memory. Left alone, ninja starts one for each core."""
+"""Counts how many compilers fit in memory. Left alone, ninja starts one for each core."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ _CGROUP_FILES = (
 
 
 def compile_jobs(root: Path = Path("/")) -> int:
+    """Returns the number of compiles that the cores and the free memory allow at once."""
     free = [_figure(root / "proc/meminfo", "MemAvailable:") << 10]
     groups = root / "sys/fs/cgroup"
     for limit, statistics, used in _CGROUP_FILES:

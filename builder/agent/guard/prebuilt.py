@@ -16,7 +16,7 @@ ENTRY_FILE = "entry.json"
 
 
 def read_entry(folder: str) -> dict[str, Any] | None:
-    """The entry, with `file` made absolute, or None if `folder` holds none."""
+    """Reads the entry in `folder` and makes its `file` absolute. Returns None if there is none."""
     path = os.path.join(folder, ENTRY_FILE)
     try:
         with open(path, encoding="utf-8") as file:
@@ -45,7 +45,7 @@ def keep(folder: str, binary: str) -> None:
 
 
 def load(path: str, kind: str) -> Any:
-    """Does what torch does after a compile, and returns what it returns."""
+    """Loads a binary as torch does after a compile, and returns the same result."""
     if kind == "module":
         # The file's name, not the call's: torch numbers the variants of one name.
         spec = importlib.util.spec_from_file_location(os.path.basename(path).split(".")[0], path)

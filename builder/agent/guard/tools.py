@@ -47,6 +47,7 @@ _FINDERS = {
 
 
 def missing(*names: str) -> list[str]:
+    """Returns those of the named tools that this machine lacks."""
     return [name for name in names if _FINDERS[name]() is None]
 
 

@@ -73,6 +73,7 @@ def intercept(cpp_extension: ModuleType, handler: Handler) -> None:
 
 
 def original(cpp_extension: ModuleType, name: str) -> Callable[..., Any]:
+    """Returns torch's own function, without the guard's wrapper."""
     function = getattr(cpp_extension, name)
     unguarded: Callable[..., Any] = getattr(function, "unguarded", function)
     return unguarded
@@ -102,18 +103,22 @@ def _missing_tools(call: ExtensionCall, cpp_extension: ModuleType) -> list[str]:
     missing = tools.missing("C++ compiler", "ninja")
     if call.has_gpu_sources:
         name, path = gpu_compiler(cpp_extension)
-        missing += [] if path else [name]
+        if not path:
+            missing.append(name)
     return missing
 
 
 def gpu_compiler(cpp_extension: ModuleType) -> tuple[str, str | None]:
-    """The name of the compiler that this torch gives GPU sources to, and its path if it exists."""
+    """Returns the name of this torch's compiler for GPU sources, and its path if it exists."""
     import torch
 
-    hip = bool(getattr(torch.version, "hip", None))
-    name, find, variable = ("hipcc", tools.hipcc, "ROCM") if hip else ("nvcc", tools.nvcc, "CUDA")
-    path = f"{getattr(cpp_extension, f'{variable}_HOME', None)}/bin/{name}"
-    return name, path if "PYTORCH_NVCC" not in os.environ and os.path.isfile(path) else find()
+    name, find, home = "nvcc", tools.nvcc, "CUDA_HOME"
+    if getattr(torch.version, "hip", None):
+        name, find, home = "hipcc", tools.hipcc, "ROCM_HOME"
+    path = f"{getattr(cpp_extension, home, None)}/bin/{name}"
+    if "PYTORCH_NVCC" not in os.environ and os.path.isfile(path):
+        return name, path
+    return name, find()
 
 
 def _suggest_prebuild() -> str:
