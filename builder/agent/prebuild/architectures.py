@@ -23,7 +23,7 @@ def run(request: Json, state: Path) -> Json:
 def refused(
     compiler: Json, architectures: Sequence[str], environment: Mapping[str, str]
 ) -> dict[str, str]:
-    """The compiler's reason for each that it refuses. A missing one is for the prebuild to name."""
+    """Returns the compiler's reason for each architecture that it refuses, if there is one."""
     homes = [f"{environment[name]}/bin" for name in compiler["homes"] if environment.get(name)]
     folders = os.pathsep.join([*homes, environment.get("PATH", os.defpath)])
     program = shutil.which(compiler["program"], path=folders)

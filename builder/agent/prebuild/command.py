@@ -78,14 +78,16 @@ def run(request: Json, state: Path) -> Json:
 
 @contextmanager
 def _work_folder(output: Path) -> Iterator[Path]:
-    """An empty folder with the same path in each build. A second prebuild waits for the first."""
+    """Yields an empty directory with the same path in each build, after any other prebuild."""
     try:
         output.mkdir(parents=True, exist_ok=True)
         output.chmod(0o755)
         lock = os.open(output, os.O_RDONLY)
     except OSError as error:
         message = f"{output} cannot be written: {error.strerror}."
-        raise AgentError("cache-not-writable", message, "Choose another state folder.") from error
+        raise AgentError(
+            "cache-not-writable", message, "Choose another state directory."
+        ) from error
     work = output / ".work"
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)

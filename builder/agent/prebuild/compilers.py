@@ -37,7 +37,7 @@ _KNOWN_FAILURES = (
 
 
 def identify(call: ExtensionCall, cpp_extension: ModuleType) -> list[str]:
-    """The version text of each compiler that `call` needs. Refuses missing and unfit ones."""
+    """Returns the version of each compiler that `call` needs. Refuses missing and unfit ones."""
     import torch
 
     if not tools.cxx_compiler():

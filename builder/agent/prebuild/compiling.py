@@ -1,4 +1,4 @@
-"""Has the environment's own torch compile one call."""
+"""Compiles one call with the environment's own torch."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def compile_call(
 
 
 def _brings_its_own_headers(call: ExtensionCall, cpp_extension: ModuleType) -> bool:
-    """Whether the big headers that `load_inline` puts before each source look unnecessary."""
+    """Tells whether the sources can do without the big headers that `load_inline` adds."""
     import torch
 
     # A vendor's hipify and compiler get the very call that their users make.
@@ -64,7 +64,7 @@ def _brings_its_own_headers(call: ExtensionCall, cpp_extension: ModuleType) -> b
 
 
 def _as_files(call: ExtensionCall, arguments: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """The arguments of a `load` that compiles the inline sources with nothing added."""
+    """Returns the arguments of a `load` that compiles the inline sources with nothing added."""
     sources = []
     for argument, file in _INLINE_FILES.items():
         if (text := "\n".join(call.items(argument))).strip():

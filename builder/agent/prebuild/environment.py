@@ -1,4 +1,4 @@
-"""The environment in which torch compiles for given architectures without asking a device."""
+"""Builds the environment in which torch compiles for given architectures with no device."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from builder.agent.protocol import AgentError, Json
 def compile_environment(
     compiler: Json | None, architectures: list[str], toolchain: Path | None
 ) -> dict[str, str]:
-    """`compiler` is from the accelerator's profile."""
+    """Returns the variables for a compile. `compiler` is from the accelerator's profile."""
     environment = {**os.environ, policy.VARIABLE: "allow"}
     # For the same bytes from each build: __DATE__ is fixed, and hipify keeps sources in a set.
     environment.setdefault("SOURCE_DATE_EPOCH", "0")
@@ -26,7 +26,7 @@ def compile_environment(
         if not (toolchain / "bin").is_dir():
             raise AgentError(
                 "prebuild-failed",
-                f"The toolchain {toolchain} has no bin folder.",
+                f"The toolchain {toolchain} has no bin directory.",
                 "List a compiler under `prebuild.toolchain`, or leave the key out.",
             )
         _append(environment, "PATH", [toolchain / "bin", toolchain / "nvvm" / "bin"])
@@ -50,7 +50,7 @@ def _prepare_nvcc(environment: dict[str, str], toolchain: Path | None) -> None:
 
 
 def compute_capability(architecture: str) -> str:
-    """torch's name for an NVIDIA architecture: sm_80 is 8.0, sm_100a is 10.0a."""
+    """Returns torch's name for an NVIDIA architecture: sm_80 is 8.0, sm_100a is 10.0a."""
     match = re.fullmatch(r"sm_(\d+)(\d[af]?)", architecture)
     if not match:
         raise AgentError(

@@ -10,7 +10,7 @@ from builder.binary import elf, gpu_code
 
 
 def require_architectures(binary: Path, wanted: list[str]) -> list[str]:
-    """The architectures that `binary` has machine code for, which must include `wanted`."""
+    """Returns the architectures that `binary` has machine code for, which must include `wanted`."""
     found = sorted(gpu_code.architectures(binary))
     # gfx906:xnack- is gfx906 with a feature turned off.
     names = {architecture.split(":")[0] for architecture in found}
@@ -26,7 +26,7 @@ def require_architectures(binary: Path, wanted: list[str]) -> list[str]:
 
 
 def require_independence(binary: Path, discarded: list[Path]) -> None:
-    """`binary` must not look for libraries in the `discarded` folders."""
+    """Refuses a `binary` that looks for libraries in the `discarded` directories."""
     links = elf.links(binary)
     for path in (*links.search_path, *links.needed):
         if any(Path(os.path.normpath(path)).is_relative_to(folder) for folder in discarded):

@@ -12,7 +12,7 @@ from packaging.version import InvalidVersion, Version
 def left_out(
     modules: Sequence[str], only_with: Mapping[str, str], versions: Mapping[str, str]
 ) -> dict[str, str]:
-    """The reason for each module whose requirement `versions` does not meet."""
+    """Returns a reason for each module whose requirement `versions` does not meet."""
     reasons = {}
     for module in filter(only_with.__contains__, modules):
         requirement = Requirement(only_with[module])

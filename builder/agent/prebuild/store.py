@@ -21,13 +21,13 @@ from builder.agent.protocol import AgentError, Json
 
 
 def entries(state: Path) -> list[Json]:
-    """Here each one's `file` is absolute."""
+    """Reads the stored entries, each with an absolute `file`."""
     found = []
     for folder in (state / "prebuilt").glob("[!.]*/"):
         try:
             entry = read_entry(str(folder))
         except JitError as error:
-            remedy = "Upgrade builder, or delete that folder and prebuild again."
+            remedy = "Upgrade builder, or delete that directory and prebuild again."
             raise AgentError("prebuilt-unreadable", str(error), remedy, str(folder)) from error
         if entry:
             found.append(entry)
@@ -35,7 +35,7 @@ def entries(state: Path) -> list[Json]:
 
 
 def intact_file(folder: Path) -> Path | None:
-    """The binary in `folder`, unless it is absent or damaged."""
+    """Returns the binary in `folder`, unless it is absent or damaged."""
     with suppress(JitError, OSError, KeyError):
         entry = read_entry(str(folder))
         if entry and sha256(Path(entry["file"])) == entry["sha256"]:

@@ -49,7 +49,7 @@ def _cuda(folder: Path, environment: dict[str, str]) -> dict[str, str]:
     added = {}
     home = _cuda_home(environment)
     if nvcc := environment.get("PYTORCH_NVCC"):
-        home = _as_a_toolkit(folder / "cuda", home, nvcc)
+        home = _lay_out_toolkit(folder / "cuda", home, nvcc)
         added = {"CUDA_HOME": str(home), "PATH": f"{home}/bin:{environment['PATH']}"}
     stubs = home / "lib64/stubs"
     if not (stubs / "libcuda.so").exists():
@@ -66,8 +66,8 @@ def _cuda_home(environment: dict[str, str]) -> Path:
     return Path(environment.get("CUDA_HOME") or found)
 
 
-def _as_a_toolkit(home: Path, conda: Path, nvcc: str) -> Path:
-    """bin/nvcc, include and lib64, from conda's files and those in NVIDIA's wheels."""
+def _lay_out_toolkit(home: Path, conda: Path, nvcc: str) -> Path:
+    """Lays out bin/nvcc, include and lib64 from conda's files and those in NVIDIA's wheels."""
     for name in "bin", "include", "lib64":
         (home / name).mkdir(parents=True)
     # nvcc looks for its parts beside the path that it was called by, so a link will not do.
@@ -88,7 +88,7 @@ def _as_a_toolkit(home: Path, conda: Path, nvcc: str) -> Path:
 
 
 def _write_stub_driver(stubs: Path, header: Path, environment: dict[str, str]) -> None:
-    """A libcuda.so with every function of cuda.h. With no header or compiler, nothing needs one."""
+    """Builds a libcuda.so with every function of cuda.h, if there is a header and a compiler."""
     cc = shutil.which("cc", path=environment["PATH"])
     if not (cc and header.is_file()):
         return

@@ -64,3 +64,16 @@ def test_a_graph_does_not_depend_on_the_sizes_that_came_before(tmp_path):
     """
     _, after_one, first = Sealable(tmp_path, torch_python()).run(code).stdout.splitlines()
     assert after_one == first
+
+
+@pytest.mark.heavy
+def test_the_hooks_of_torch_2_4_see_its_kernels_and_graphs(tmp_path):
+    """Vendors' images still hold it, and it compiles through other functions."""
+    python = Sealable(tmp_path, torch_python("2.4"))
+    code = "import torch; print(torch.compile(lambda a: a.sin() + 1)(torch.zeros(1)).item())"
+    python.variables |= {"TORCHINDUCTOR_FX_GRAPH_CACHE": "1", "TORCHINDUCTOR_COMPILE_THREADS": "1"}
+    ran = python.run(code, **{SIMULATED_CARD: "A800"})
+    assert ran.stdout == "1.0\n", ran.stderr
+    assert [event for event in python.logged() if event.get("attached") is False] == []
+    kernels = " ".join(python.compiles()[0])
+    assert "the Inductor graph" in kernels and "the Inductor kernel 'cpp_fused_add_sin" in kernels
