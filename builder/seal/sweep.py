@@ -132,15 +132,20 @@ def _choose_samplers(chance: random.Random) -> dict[str, Settings]:
     }
 
 
+def split_step(count: int, longest: int) -> list[int]:
+    """Return the lengths of prompts, each at most `longest`, that make a step of `count` tokens."""
+    if count <= longest:
+        return [count]
+    # An idle server starts on the first prompt alone. The others queue, and share the next step.
+    return [longest, *(min(longest, left) for left in range(count, 0, -longest))]
+
+
 def _fill_step(chance: random.Random, count: int, longest: int) -> Batch:
     """Return a request that puts `count` tokens into one step, in prompts of at most `longest`."""
-    prompt: object = random_tokens(chance, count)
-    if count > longest:
-        # An idle server starts on the first prompt alone. The others queue behind it, and then
-        # share the next step.
-        lengths = [longest, *(min(longest, left) for left in range(count, 0, -longest))]
-        prompt = [random_tokens(chance, length) for length in lengths]
-    request = completion_request(prompt, max_tokens=1, temperature=0)
+    prompts = [random_tokens(chance, length) for length in split_step(count, longest)]
+    request = completion_request(
+        prompts if prompts[1:] else prompts[0], max_tokens=1, temperature=0
+    )
     return Batch(f"a step of {count} tokens", (request,))
 
 

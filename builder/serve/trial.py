@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from typing import NamedTuple, TypeVar
 from pydantic import BaseModel, ConfigDict
 
 from builder.agent.guard import compile_log
-from builder.agent.sealing.client import STALLED
+from builder.agent.sealing.client import NO_ANSWER, STALLED
 from builder.agent.sealing.endpoint import Endpoint
 from builder.engine.protocol import Engine
 from builder.engine.service import Service, started
@@ -44,6 +45,8 @@ class Request(NamedTuple):
 
     path: str
     body: Mapping[str, object]
+    audio: bytes | None = None
+    """A WAV file. With one, the request is a form whose other fields are the body's."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,8 @@ class Batch:
     requests: tuple[Request, ...]
     where: str = ""
     """The file and line of a user's request."""
+    is_required: bool = False
+    """The server says that it takes this kind of request, so a refusal is its failure."""
 
 
 class AgentAnswer(BaseModel):
@@ -89,6 +94,10 @@ class _Sent(AgentAnswer):
 
 class _Page(AgentAnswer):
     text: str
+
+
+class _Routes(AgentAnswer):
+    routes: set[str]
 
 
 _Answer = TypeVar("_Answer", bound=AgentAnswer)
@@ -136,19 +145,9 @@ class TrialServer:
         shown = TrafficProgress(progress or Progress(), sum(len(b.requests) for b in batches))
         remaining = list(batches)
         while remaining:
-            # The first answer shows that the server produces tokens. Later ones may take long.
             count = _BATCHES_PER_CALL if self.answered else 1
             group, remaining = remaining[:count], remaining[count:]
-            answer = self.ask(
-                _Sent,
-                "send",
-                when="under the requests",
-                batches=[[self._address(request) for request in b.requests] for b in group],
-                events_seen=len(self.events),
-                stall_seconds=self.timeout if self.answered else min(self.timeout, STALL_SECONDS),
-            )
-            for batch, result in zip(group, answer.results, strict=False):
-                self._record(batch.name, result.events)
+            for batch, result in zip(group, self._exchange(group), strict=False):
                 self._check(batch, result)
             shown.advance(sum(len(batch.requests) for batch in group), len(self.kernels))
         if not self.answered:
@@ -156,6 +155,18 @@ class TrialServer:
                 f"the server refused every request: {next(iter(self.refused.values()))}",
                 "Give requests that it accepts with `--requests FILE`.",
             )
+
+    def accepts(self, request: Request) -> bool:
+        """Return whether the server answers a request. A refusal is not recorded."""
+        batch = Batch(f"a first request to {request.path}", (request,))
+        (result,) = self._exchange([batch])
+        if result.status in (STALLED, NO_ANSWER):
+            self._check(batch, result)
+        return result.status == 200
+
+    def find_routes(self, paths: Sequence[str]) -> set[str]:
+        """Return those of `paths` that the server has."""
+        return self.ask(_Routes, "routes", when="as it started", paths=paths).routes
 
     def read_page(self, path: str) -> str:
         """Return the text of one of the server's pages, or nothing if it has no such page."""
@@ -191,6 +202,22 @@ class TrialServer:
             )
         raise self._failure(f"{self.service.ending()} {when}")
 
+    def _exchange(self, batches: Sequence[Batch]) -> tuple[_BatchResult, ...]:
+        """Send batches until one fails, record what they compiled, and return their results."""
+        # The first answer shows that the server produces tokens. Later ones may take long.
+        stall_seconds = self.timeout if self.answered else min(self.timeout, STALL_SECONDS)
+        answer = self.ask(
+            _Sent,
+            "send",
+            when="under the requests",
+            batches=[[self._address(request) for request in b.requests] for b in batches],
+            events_seen=len(self.events),
+            stall_seconds=stall_seconds,
+        )
+        for batch, result in zip(batches, answer.results, strict=False):
+            self._record(batch.name, result.events)
+        return answer.results
+
     def _save(self, destination: Path, *, bytecode: bool) -> None:
         archive = "/tmp/builder-gathered.tar"
         self.ask(AgentAnswer, "gather", archive=archive, bytecode=bytecode)
@@ -201,7 +228,8 @@ class TrialServer:
         names = [model.id for model in self.models]
         model = request.body.get("model")
         body = {**request.body, "model": model if model in names else names[0]}
-        return {"path": request.path, "body": body}
+        audio = request.audio and base64.b64encode(request.audio).decode()
+        return {"path": request.path, "body": body, "audio": audio}
 
     def _record(self, name: str, events: Sequence[Event]) -> None:
         kernels = compiled_kernels(events)
@@ -222,7 +250,7 @@ class TrialServer:
                 fault="server-stalled",
                 log_tail="\n".join(self.service.log().splitlines()[-15:]),
             )
-        elif result.status >= 500:
+        elif result.status >= 500 or batch.is_required:
             raise self._failure(f"failed at {batch.name!r} ({result.error})")
         elif batch.where:
             remedy = "Correct the request, or the server's arguments."

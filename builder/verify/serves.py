@@ -30,6 +30,7 @@ from builder.serve.device import (
 )
 from builder.serve.seal_mismatch import mismatches_in_log
 from builder.serve.servable import Servable, prepare
+from builder.serve.tasks import find_offer
 from builder.serve.trial import Batch, Request, TrialServer, start_trial
 from builder.serve.unsealed import SealRequirement, find_seal_requirement
 from builder.verify.expectation import Expectation
@@ -166,7 +167,7 @@ def _serve(
     servable = _attach(engine, servable, device, progress)
     try:
         with start_trial(engine, servable, servable.image.id, _TIMEOUT, user=user) as server:
-            server.send([*_gate_batches(), *request.batches])
+            server.send([*_choose_batches(server), *request.batches])
             mismatches = mismatches_in_log(server.service.log(), "server")
     except (StepFailedError, InputError) as error:
         is_certain = error.fault in _ALWAYS_ERRORS or _is_fair_trial(servable, request)
@@ -222,7 +223,20 @@ def _is_fair_trial(servable: Servable, request: ServeRequest) -> bool:
     return len(list_programs(script.text)) == 1 and not has_variables
 
 
-def _gate_batches() -> list[Batch]:
+def _choose_batches(server: TrialServer) -> list[Batch]:
+    """Return one request for each thing that the server offers, and for each LoRA adapter."""
+    offer = find_offer(server)
+    batches = [task.create_first_batch() for task in offer.tasks]
+    if offer.generates_text:
+        batches += _create_text_batches()
+    path, body, audio = batches[0].requests[0]
+    for adapter in (model.id for model in server.models if model.parent):
+        request = Request(path, {**body, "model": adapter}, audio)
+        batches.append(Batch(f"the adapter {adapter}", (request,), is_required=True))
+    return batches
+
+
+def _create_text_batches() -> list[Batch]:
     schema = {"type": "object", "properties": {"a": {"type": "boolean"}}, "required": ["a"]}
     response_format = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
     plain = {"prompt": "A small river", "max_tokens": 4, "temperature": 0}

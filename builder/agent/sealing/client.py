@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import base64
 import json
 import os
 import threading
 import time
+import uuid
 from contextlib import closing, suppress
 from http.client import HTTPException
 from pathlib import Path
+from typing import NamedTuple
 
 from builder.agent.guard import caches, compile_log
 from builder.agent.guard.device import SIMULATED_CARD
@@ -21,6 +24,11 @@ NO_ANSWER = 599
 STALLED = 598
 """The status of a request that the server neither answered nor compiled for."""
 _POLL_SECONDS = 0.25
+
+
+class _Content(NamedTuple):
+    media_type: str
+    data: bytes
 
 
 class Client:
@@ -60,6 +68,10 @@ class Client:
         status, text = self._call(path)
         return text if status == 200 else ""
 
+    def find_routes(self, paths: list[str]) -> list[str]:
+        """Return the paths that the server has. It refuses a GET of those with 405, not 404."""
+        return [path for path in paths if self._call(path)[0] == 405]
+
     def _is_healthy(self) -> bool:
         # Only the running process shows the port that a start script has chosen.
         self.endpoint = find_running_endpoint(self.profile) or self.endpoint
@@ -90,22 +102,25 @@ class Client:
 
     def _post(self, request: Json) -> tuple[int, str]:
         body = request["body"]
-        status, text = self._call(request["path"], body)
+        status, text = self._call(request["path"], _encode(body, request["audio"]))
         # A simulated card picks token 0, which a grammar rejects once its kernels have run.
         has_grammar = "response_format" in body or isinstance(body.get("tool_choice"), dict)
         if status == 500 and has_grammar and SIMULATED_CARD in os.environ:
             return self._call(self.profile["health_path"])
         return status, text
 
-    def _call(self, path: str, body: Json | None = None, timeout: float = 0) -> tuple[int, str]:
+    def _call(
+        self, path: str, content: _Content | None = None, timeout: float = 0
+    ) -> tuple[int, str]:
         key = self.endpoint.key or os.environ.get(self.profile["key_variable"] or "", "none")
-        headers = {"Content-Type": "application/json", "Authorization": f"Bearer {key}"}
+        headers = {"Authorization": f"Bearer {key}"}
         try:
             with closing(self.endpoint.connect(timeout or self.timeout)) as connection:
-                if body is None:
+                if content is None:
                     connection.request("GET", path, headers=headers)
                 else:
-                    connection.request("POST", path, json.dumps(body), headers)
+                    headers["Content-Type"] = content.media_type
+                    connection.request("POST", path, content.data, headers)
                 response = connection.getresponse()
                 text = response.read().decode(errors="replace")
         except (OSError, HTTPException) as error:
@@ -115,6 +130,21 @@ class Client:
             if line.startswith('data: {"error"'):
                 return 500, line[len("data: ") :]
         return response.status, text
+
+
+def _encode(body: Json, audio: str | None) -> _Content:
+    """Return a request's body as JSON or, with a WAV file in Base64, as a form that uploads it."""
+    if not audio:
+        return _Content("application/json", json.dumps(body).encode())
+    boundary = uuid.uuid4().hex
+    parts = {f'name="{name}"': str(value).encode() for name, value in body.items()}
+    parts['name="file"; filename="audio.wav"'] = base64.b64decode(audio)
+    data = b"".join(
+        f"--{boundary}\r\nContent-Disposition: form-data; {name}\r\n\r\n".encode() + part + b"\r\n"
+        for name, part in parts.items()
+    )
+    ending = f"--{boundary}--\r\n".encode()
+    return _Content(f"multipart/form-data; boundary={boundary}", data + ending)
 
 
 def _error_in(status: int, text: str) -> str:

@@ -22,6 +22,8 @@ def run(request: Json, state: Path) -> Json:
         return Client(request, state).send(
             request["batches"], request["events_seen"], request["stall_seconds"]
         )
+    if action == "routes":
+        return {"routes": Client(request, state).find_routes(request["paths"])}
     if action == "page":
         return {"text": Client(request, state).read_page(request["path"])}
     if action == "compare":

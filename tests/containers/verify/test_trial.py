@@ -7,6 +7,7 @@ import pytest
 from builder.errors import InputError, StepFailedError
 from builder.serve import trial
 from builder.serve.servable import prepare
+from builder.serve.tasks import find_offer
 from builder.serve.trial import Batch, Request, start_trial
 from builder.verify.tiny_model import write_tiny_model
 from tests.support.sealing import STAND_IN
@@ -33,6 +34,13 @@ def test_a_port_and_a_key_that_a_script_chooses_are_found(docker, servable_of):
     with start_trial(docker, servable, servable.image.id, 60) as server:
         server.send(ONE_REQUEST)
     assert (server.answered, server.endpoint.port) == (1, 9001)
+
+
+def test_a_server_is_asked_for_the_task_that_it_offers(docker, servable_of):
+    servable = servable_of("exec vllm serve /model --route /v1/rerank")
+    with start_trial(docker, servable, servable.image.id, 60) as server:
+        offer = find_offer(server)
+    assert (offer.generates_text, [task.name for task in offer.tasks]) == (False, ["rerank"])
 
 
 def test_a_healthy_server_that_gives_no_token_fails_by_that_cause(docker, servable_of, monkeypatch):

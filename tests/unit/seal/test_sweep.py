@@ -7,7 +7,7 @@ from builder.seal import sweep
 
 
 def bodies(batches):
-    return [body for batch in batches for _, body in batch.requests]
+    return [body for batch in batches for _, body, _ in batch.requests]
 
 
 def triton_class(number):

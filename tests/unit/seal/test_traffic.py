@@ -14,7 +14,7 @@ def bodies(round_, max_tokens=2048, vision=True):
     batches = (
         traffic.proof_batches(features, round_) if round_ else traffic.warm_up_batches(features)
     )
-    return [body for batch in batches for _, body in batch.requests]
+    return [body for batch in batches for _, body, _ in batch.requests]
 
 
 def test_no_proof_repeats_a_request_of_the_warm_up_or_of_another_proof():
@@ -50,8 +50,8 @@ def test_own_requests_come_as_people_save_them(tmp_path, encoding):
     lines = ['{"messages": "你好"}', "", '{"url": "/v1/score", "body": {"text_1": "a"}}']
     (tmp_path / "请求.jsonl").write_bytes("\r\n".join(lines).encode(encoding))
     chat, score = read_user_requests(tmp_path / "请求.jsonl")
-    assert chat.requests == (("/v1/chat/completions", {"messages": "你好"}),)
-    assert score.requests == (("/v1/score", {"text_1": "a"}),) and score.where.endswith(":3")
+    assert chat.requests == (("/v1/chat/completions", {"messages": "你好"}, None),)
+    assert score.requests == (("/v1/score", {"text_1": "a"}, None),) and score.where.endswith(":3")
 
 
 @pytest.mark.parametrize(
