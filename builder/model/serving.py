@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -22,7 +22,7 @@ from builder.model.chat.rendering import TemplateError
 from builder.model.chat.thinking import Switch, find_switches
 from builder.model.check import check_against, read_model, refuse_errors
 from builder.model.layout import list_files, locate
-from builder.model.vllm.arguments import parse_arguments, parser_findings
+from builder.model.vllm.arguments import parser_findings
 
 TEMPLATE_FLAGS = ("--chat-template", "--chat-template-file")
 _MAX_LINKS = 16
@@ -53,13 +53,12 @@ def template_digest(templates: Templates) -> str:
 def require_servable(
     path: Path,
     labels: Mapping[str, str],
-    command: ServerCommand | Sequence[str],
+    command: ServerCommand,
     *,
     loads_weights: bool = True,
 ) -> list[Finding]:
     """Check a model before a server starts on it. Returns the warnings, and raises an error."""
     model, baked = read_model(path, loads_weights=loads_weights), baked_model(labels)
-    command = parse_arguments(command)
     given = command.value(*TEMPLATE_FLAGS)
     findings = [*map(for_a_server, check_against(model, None, template=not given).findings)]
     is_baked = given == TEMPLATE_FILE
@@ -83,12 +82,9 @@ def for_a_server(finding: Finding) -> Finding:
     return replace(finding, severity="warning") if is_harmless else finding
 
 
-def require_safe_arguments(
-    labels: Mapping[str, str], command: ServerCommand | Sequence[str]
-) -> list[Finding]:
+def require_safe_arguments(labels: Mapping[str, str], command: ServerCommand) -> list[Finding]:
     """Check the command against the label of an image that holds its own model."""
     stored = baked_model(labels).get("switch")
-    command = parse_arguments(command)
     if not stored or command.value(*TEMPLATE_FLAGS) not in (None, TEMPLATE_FILE):
         return []
     try:

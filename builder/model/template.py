@@ -67,7 +67,7 @@ def change_template(
 
     switch = change.switch
     arguments = template_arguments(stack, str(served) if served else None)
-    arguments += thinking_arguments(stack, switch, options.thinking)
+    arguments += thinking_arguments(stack, switch, options.thinking, parse_arguments(arguments))
     if parser := options.reasoning_parser:
         thinks = options.thinking
         thinks = (not switch or switch.thinks_by_default) if thinks is None else thinks

@@ -42,10 +42,8 @@ def _has_native_flag(stack: Stack | None) -> bool:
     return stack.vllm.is_since(NATIVE_SINCE) if known is None else known
 
 
-def parse_arguments(arguments: ServerCommand | Sequence[str]) -> ServerCommand:
+def parse_arguments(arguments: Sequence[str]) -> ServerCommand:
     """Parse bare arguments, for which no server's profile is at hand."""
-    if isinstance(arguments, ServerCommand):
-        return arguments
     return UNKNOWN_SERVER.parse_command((), arguments)
 
 
@@ -53,7 +51,7 @@ def thinking_arguments(
     stack: Stack | None,
     switch: Switch | None,
     thinking: bool | None,
-    command: ServerCommand | Sequence[str] = (),
+    command: ServerCommand,
 ) -> list[str]:
     """Return the arguments to append to `command`, so that vLLM knows whether the model thinks."""
     if switch is None or not _has_native_flag(stack):
@@ -61,7 +59,7 @@ def thinking_arguments(
     # A template that is off by itself needs the flag too: a reasoning parser does not read it.
     if thinking is None and switch.thinks_by_default:
         return []
-    command, setting = parse_arguments(command), switch.setting(bool(thinking))
+    setting = switch.setting(bool(thinking))
     if any(each.flag == NATIVE_FLAG and each.key for each in command.arguments):
         # vLLM drops the flag's plain value if it has dotted keys too.
         return [f"{NATIVE_FLAG}.{switch.variable}", json.dumps(setting[switch.variable])]
@@ -78,9 +76,8 @@ def hints(stack: Stack | None, arguments: Sequence[str], *, is_off: bool) -> Ite
         yield f"A reasoning parser may take the answer. To check one, add `{PARSER_FLAG} NAME`."
 
 
-def parser_findings(switch: Switch | None, command: ServerCommand | Sequence[str]) -> list[Finding]:
+def parser_findings(switch: Switch | None, command: ServerCommand) -> list[Finding]:
     """Check the command's reasoning parser, if the command leaves thinking off."""
-    command = parse_arguments(command)
     parser = command.value(PARSER_FLAG)
     if not (parser and switch):
         return []

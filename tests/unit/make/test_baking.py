@@ -17,6 +17,7 @@ from builder.model.serving import (
     require_safe_arguments,
     require_servable,
 )
+from builder.model.vllm.arguments import parse_arguments
 from tests.support.models import POINTER, THINKER, contents, small_gguf, small_model
 from tests.support.real_models import real_model
 
@@ -136,7 +137,9 @@ def test_a_start_is_refused_only_for_a_parser_known_to_take_the_answer(
 ):
     folder = small_model(tmp_path / "model", template)
     try:
-        findings = [(f.id, f.severity) for f in require_servable(folder, {}, arguments)]
+        findings = [
+            (f.id, f.severity) for f in require_servable(folder, {}, parse_arguments(arguments))
+        ]
     except CheckFailedError as error:
         findings = [(error.fault, "error")]
     assert findings == ([("reasoning-parser-takes-answer", outcome)] if outcome else [])
@@ -145,23 +148,28 @@ def test_a_start_is_refused_only_for_a_parser_known_to_take_the_answer(
 def test_an_image_that_holds_its_model_refuses_such_a_parser_too(project, model):
     result = baked(project, "thinking: off, weights: copy", vllm="0.11.0")
     labels = {LABEL: result.label}
-    assert require_safe_arguments(labels, result.command) == []
+    assert require_safe_arguments(labels, parse_arguments(result.command)) == []
     with pytest.raises(CheckFailedError, match="no `content`"):
-        require_safe_arguments(labels, (*result.command, *QWEN3))
+        require_safe_arguments(labels, parse_arguments((*result.command, *QWEN3)))
 
 
 def test_a_base_model_starts_with_a_warning(tmp_path):
-    (warning,) = require_servable(small_model(tmp_path / "model", None), {}, [])
+    (warning,) = require_servable(small_model(tmp_path / "model", None), {}, parse_arguments([]))
     assert warning.id == "chat-template-missing"
 
 
 def test_a_label_of_format_1_tells_its_own_model_from_another(model):
     labels = {LABEL: SAMPLE.read_text("utf-8")}
     arguments = baked_model(labels)["arguments"]
-    assert require_safe_arguments(labels, [*arguments, *QWEN3]) == []
-    assert not holds_weights(labels) and require_servable(model, labels, arguments) == []
+    assert require_safe_arguments(labels, parse_arguments([*arguments, *QWEN3])) == []
+    assert (
+        not holds_weights(labels)
+        and require_servable(model, labels, parse_arguments(arguments)) == []
+    )
     (model / "chat_template.jinja").write_text(OFF_BY_ITSELF)
-    assert [f.id for f in require_servable(model, labels, arguments)] == ["chat-templates-differ"]
+    assert [f.id for f in require_servable(model, labels, parse_arguments(arguments))] == [
+        "chat-templates-differ"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -170,7 +178,7 @@ def test_a_label_of_format_1_tells_its_own_model_from_another(model):
 )
 def test_a_label_that_cannot_be_read(label, cause):
     with pytest.raises(InputError, match=cause):
-        require_safe_arguments({LABEL: label}, [])
+        require_safe_arguments({LABEL: label}, parse_arguments([]))
 
 
 def test_a_snapshot_is_mounted_with_its_blobs():

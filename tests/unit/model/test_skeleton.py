@@ -11,6 +11,7 @@ from builder.errors import CheckFailedError, InputError
 from builder.model.serving import require_servable
 from builder.model.skeleton import expand_skeleton, write_skeleton
 from builder.model.skeleton_format import MANIFEST
+from builder.model.vllm.arguments import parse_arguments
 from builder.model.vllm.header_use import require_headers, why_headers_matter
 from tests.support.cli import builder
 from tests.support.models import (
@@ -59,13 +60,15 @@ def test_it_is_small_and_holds_only_what_a_server_reads(source, tmp_path):
     assert not any(b"hf_secret" in content for content in stored.values())
 
 
-def test_commands_that_need_no_weights_take_it(skeleton):
+def test_commands_that_need_no_weights_take_it(skeleton, tmp_path):
+    render = ["render", "--target", "cpu", "--model", skeleton, "--out", "out"]
+    assert builder(*render, cwd=tmp_path).status == 0
     report = builder("model", "check", skeleton, "--target", "cuda-a800", "--json").json
     assert report["findings"] == []
     reasons = {check["name"]: check["reason"] for check in report["checks"]}
     assert reasons["weights"].startswith("2 of 2 files, 4 tensors, 4.29 GB; only the headers")
     assert builder("model", "template", skeleton, "--thinking", "off", "--in-place").status == 0
-    require_servable(skeleton, {}, [], loads_weights=False)
+    require_servable(skeleton, {}, parse_arguments([]), loads_weights=False)
 
 
 def test_commands_that_need_weights_say_so(skeleton, tmp_path):
@@ -79,7 +82,7 @@ def test_commands_that_need_weights_say_so(skeleton, tmp_path):
     with expand_skeleton(skeleton) as expanded:
         for model in (skeleton, expanded):
             with pytest.raises(InputError, match="is a skeleton"):
-                require_servable(model, {}, [])
+                require_servable(model, {}, parse_arguments([]))
 
 
 def test_a_server_sees_true_names_sizes_and_headers(source, skeleton):
@@ -145,7 +148,7 @@ def test_a_damaged_skeleton_is_not_served(skeleton, content):
     if content is not None:
         header.write_bytes(content)
     with pytest.raises(CheckFailedError, match=SHARD):
-        require_servable(skeleton, {}, [], loads_weights=False)
+        require_servable(skeleton, {}, parse_arguments([]), loads_weights=False)
     with pytest.raises(CheckFailedError, match=SHARD), expand_skeleton(skeleton):
         pass
 
