@@ -55,7 +55,7 @@ def test_no_difference_is_said_only_of_the_same_files(engine, tmp_path):
 
 def test_each_part_of_an_image_is_compared_and_no_secret_is_shown(docker, tmp_path):
     def image(n):
-        recipe = {"slim": n == 2, "components": {"runner": {"env": {"A": n}}}, "later": {"key": n}}
+        recipe = {"slim": n == 2, "components": {"runner": {"env": {"A": n}}}, "later": {"size": n}}
         receipt = {"schema": 1, "target": "t", "recipe": recipe, "components": {"runner": f"{n}"}}
         files = {
             "/opt/builder/receipt.json": json.dumps({**receipt, "added_later": n}),
@@ -84,7 +84,7 @@ def test_each_part_of_an_image_is_compared_and_no_secret_is_shown(docker, tmp_pa
         ("settings", "command", "/model --api-k *** --seed=1", "/model --api-k *** --seed=2"),
         ("settings", "user", "1", "2"),
         ("settings", "workdir", "/1", "/2"),
-        ("recipe", "later.key", "1", "2"),
+        ("recipe", "later.size", "1", "2"),
         ("recipe", "slim", "false", "true"),
         ("receipt", "added_later", "1", "2"),
     ]
@@ -135,7 +135,8 @@ def test_images_differ_by_package_and_patch_and_compare_with_a_lock(docker, proj
     assert changes(*ids) == [upgrade, ("patches", "mend", None, "applied")]
     assert ("packages", "demo", None, "1.0") in changes(base, ids[0])
     assert project.builder("lock", "app").status == 0
-    assert changes(ids[0], "recipes/app.lock") == [upgrade]
+    first, second = changes(ids[0], "recipes/app.lock")
+    assert (first, second[:2]) == (upgrade, ("lock", "recipe"))
     docker.remove(ids[0])
 
 
