@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from builder import process
@@ -17,14 +18,35 @@ from builder.oci.bundle_file import CHECKSUMS, MANIFEST, Reader, Writer
 from builder.oci.saved_image import copy_layers
 
 
-def check(path: Path, on_step: Callable[[str], None]) -> Report:
+@dataclass(frozen=True)
+class LoadResult:
+    """The image that a bundle holds."""
+
+    id: str
+    description: BundleDescription
+
+    @property
+    def image(self) -> str:
+        return self.description.tag or self.id
+
+    def as_report(self) -> Report:
+        without = self.description.without
+        return Report().with_fields(
+            image=self.image,
+            id=self.id,
+            platform=self.description.platform,
+            without=without.model_dump() if without else None,
+        )
+
+
+def check(path: Path, on_step: Callable[[str], None]) -> LoadResult:
     """Check a bundle without an engine."""
     with open_bundle(path) as (reader, description):
         config_id = _check_contents(reader, description, on_step)
-    return _report(description, config_id)
+    return LoadResult(config_id, description)
 
 
-def load(path: Path, engine_name: str | None, on_step: Callable[[str], None]) -> Report:
+def load(path: Path, engine_name: str | None, on_step: Callable[[str], None]) -> LoadResult:
     """Check a bundle, load its image unless the engine has it, and tag it."""
     with open_bundle(path) as (reader, description):
         engine = find_engine(engine_name)
@@ -41,14 +63,7 @@ def load(path: Path, engine_name: str | None, on_step: Callable[[str], None]) ->
             image = _find_loaded(engine, description, config_id)
     if description.tag:
         engine.tag(image.id, description.tag)
-    return _report(description, image.id)
-
-
-def _report(description: BundleDescription, image_id: str) -> Report:
-    without = description.without.model_dump() if description.without else None
-    image = description.tag or image_id
-    fields = {"image": image, "id": image_id, "platform": description.platform, "without": without}
-    return Report(fields=fields)
+    return LoadResult(image.id, description)
 
 
 def _check_contents(

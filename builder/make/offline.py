@@ -143,6 +143,6 @@ def _load_base(
         reference = f"localhost/builder-base:{pin.id.removeprefix('sha256:')[:16]}"
         if not engine.inspect(reference):
             loaded = load(fetched.folder / BASE, engine.name, progress.step)
-            engine.tag(loaded.fields["id"], reference)
+            engine.tag(loaded.id, reference)
         image = engine.existing(reference)
     return BaseImage(reference, image, sdk_variables(engine, target, image))

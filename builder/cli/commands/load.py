@@ -26,6 +26,6 @@ def command(
     from builder.deliver.load import check, load
 
     with progress() as shown:
-        report = check(file, shown.step) if only_check else load(file, engine, shown.step)
+        result = check(file, shown.step) if only_check else load(file, engine, shown.step)
     done = "The bundle is intact, and holds" if only_check else "Loaded"
-    finish(report, as_json, lambda: say(f"{done} {report.fields['image']}"))
+    finish(result.as_report(), as_json, lambda: say(f"{done} {result.image}"))

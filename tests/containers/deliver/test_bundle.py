@@ -78,7 +78,7 @@ def test_a_base_is_found_under_any_image_and_spliced_in_where_need_be(shop, monk
             real_load(self, archive)
 
         patch.setattr(Docker, "load", load_alone)
-        assert load(shop.update, None, lambda step: None).fields["id"] == shop.id
+        assert load(shop.update, None, lambda step: None).id == shop.id
         assert engine.inspect(shop.app).id == shop.id
 
 

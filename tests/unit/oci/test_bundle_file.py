@@ -28,7 +28,7 @@ def checked(tmp_path_factory):
 
     def checked(content):
         file.write_bytes(content)
-        return check(file, lambda step: None).fields
+        return check(file, lambda step: None).as_report().fields
 
     return checked
 
