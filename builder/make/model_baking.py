@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from builder import memo
@@ -15,6 +16,7 @@ from builder.context.plan import Plan
 from builder.engine.protocol import Engine, Image
 from builder.errors import InputError
 from builder.faults.report import Check, Finding, Outcome
+from builder.make.planned_files import read_planned_file
 from builder.model.chat.change import Change, plan_change
 from builder.model.chat.fix_schema import load_fixes
 from builder.model.check import Model, check_against, read_model, refuse_errors
@@ -30,7 +32,8 @@ from builder.recipe.model_schema import ModelSection
 from builder.recipe.targets import Target
 from builder.seal.steps import SealOptions
 from builder.serve.command import server_command
-from builder.serve.server_config import config_reader
+from builder.serve.launcher import is_launcher
+from builder.serve.server_config import create_config_reader
 from builder.verify.verdict import Verdict
 from builder.verify.waivers import waived
 
@@ -82,10 +85,9 @@ def with_model(
         return plan
     section, change, folder = prepared.section, prepared.change, prepared.model.folder
     stack = planned_stack(engine, plan, base) if engine else target_stack(plan.target, plan.lock)
-    read_config = None
-    if engine and base:
-        read_config = config_reader(engine, base, [(str(folder.location.folder), MODEL_FOLDER)])
-    command = _parse_server_command(plan, base, stack, read_config, progress)
+    read_file = partial(read_planned_file, plan, engine, base)
+    read_config = create_config_reader(read_file, [(str(folder.location.folder), MODEL_FOLDER)])
+    command = _parse_server_command(plan, base, stack, read_file, read_config, progress)
     template = change.single_template() if change and change.changed else None
     switch = change.switch if change else None
     arguments = template_arguments(stack, template and TEMPLATE_FILE)
@@ -161,7 +163,8 @@ def _parse_server_command(
     plan: Plan,
     base: Image | None,
     stack: Stack,
-    read_config: ConfigReader | None,
+    read_file: Callable[[str], bytes | None],
+    read_config: ConfigReader,
     progress: Progress,
 ) -> ServerCommand:
     """Return the recipe's command or, if there is none, one that serves the model."""
@@ -174,7 +177,8 @@ def _parse_server_command(
     packages = [title.lower() for title in stack.packages]
     server = server_of(plan.target.search, recipe.server, [*entrypoint, *command], packages)
     if recipe.command is None:
-        completed = tuple(server_command(server, entrypoint, command, is_deliberate=False))
+        is_deliberate = is_launcher(entrypoint, read_file)
+        completed = tuple(server_command(server, entrypoint, command, is_deliberate=is_deliberate))
         if completed != command:
             progress.note(f"The recipe has no `command`, so the image's is: {' '.join(completed)}")
         command = completed

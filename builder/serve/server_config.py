@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 import yaml
 
 from builder.agent.guard.command import ConfigReader
-from builder.engine.protocol import Engine, Image
 from builder.errors import InputError
 from builder.files import read_bytes
 from builder.formats.document import MAX_BYTES
@@ -32,11 +31,6 @@ def create_config_reader(
         return None if content is None else _parse(content, str(mounted or path))
 
     return read
-
-
-def config_reader(engine: Engine, image: Image, mounts: Sequence[tuple[str, str]]) -> ConfigReader:
-    """Return a reader for an image that the engine has."""
-    return create_config_reader(partial(engine.read_file, image.id), mounts)
 
 
 def _host_path(path: str, mounts: Sequence[tuple[str, str]]) -> Path | None:
