@@ -19,6 +19,8 @@ from builder.progress import Progress
 
 _OUR_STEP = f"{IMAGE_STATE}/steps/step.sh"
 """Every RUN of our Dockerfiles starts with it."""
+_DOCKERFILE_BASE = "localhost/builder-dockerfile:"
+"""How the tags of the images that are built for `base.dockerfile` start."""
 _ANSWER = r"[0-9a-f]{64}\.json"
 _SCRATCH = r"builder-[0-9a-f]{12}"
 # BUILDER_CACHE may name a folder with other things in it, so only these names are ours.
@@ -81,23 +83,39 @@ def _clean_images(engine: Engine, tagged: bool, dry_run: bool) -> Iterator[Item]
     images, in_use = engine.images(), engine.images_in_use()
     ours = [image for image in images if _is_ours(engine, image)]
     others = [image for image in images if image not in ours]
+    kept: list[Image] = []
     # An engine refuses to remove a parent before its child.
     for image in sorted(ours, key=lambda image: len(image.layers), reverse=True):
         names = image.tags or image.repo_digests
         item = Item("image", ", ".join(names) or image.short_id[:12], image.size)
         if image.id in in_use:
             item = replace(item, kept="a container uses it")
-        elif names and not tagged:
+        elif _is_dockerfile_base(image) and _has_child(image, kept):
+            item = replace(item, kept="an image that stays is built on it")
+        elif names and not tagged and not _is_dockerfile_base(image):
             item = replace(item, kept="it has a name; see --all")
-        elif any(other.layers[: len(image.layers)] == image.layers for other in others):
+        elif _has_child(image, others):
             item = replace(item, kept="an image that builder did not make is built on it")
         elif not dry_run:
             item = replace(item, kept=_remove(engine, [*image.tags, image.id]))
+        if item.kept:
+            kept.append(image)
         yield item
+
+
+def _has_child(image: Image, candidates: Sequence[Image]) -> bool:
+    return any(other.layers[: len(image.layers)] == image.layers for other in candidates)
+
+
+def _is_dockerfile_base(image: Image) -> bool:
+    """Return whether an image is only the cached build of a recipe's `base.dockerfile`."""
+    return bool(image.tags) and all(tag.startswith(_DOCKERFILE_BASE) for tag in image.tags)
 
 
 def _is_ours(engine: Engine, image: Image) -> bool:
     """Return whether builder made this image. One built on ours has the same labels."""
+    if _is_dockerfile_base(image):
+        return True
     if label(image, "inputs") and is_as_built(engine, image):
         return True
     if label(image, "sealed"):

@@ -31,7 +31,12 @@ def test_only_what_builder_made_and_nothing_needs_goes(kind, monkeypatch, tmp_pa
         tagged = make("d", "tagged")
         child = shop.build("RUN touch /theirs-too", on="localhost/parent:1")
         own.call("create", "--pull=never", used, "true")
-        everything = {replaced, used, parent, tagged, base, child}
+        # As `base.dockerfile` leaves one after its Dockerfile was edited.
+        name = shop.build()
+        stale = engine.inspect(name).id
+        engine.tag(stale, "localhost/builder-dockerfile:0123456789abcdef")
+        engine.remove(name)
+        everything = {stale, replaced, used, parent, tagged, base, child}
 
         def left_after(*flags):
             # This process holds the lock of the cache that it chose above.
@@ -41,8 +46,8 @@ def test_only_what_builder_made_and_nothing_needs_goes(kind, monkeypatch, tmp_pa
 
         left, said = left_after("--all", "--dry-run")
         assert left == everything and "kept: a container uses it" in said
-        assert left_after()[0] == everything - {replaced}
-        assert left_after("--all")[0] == everything - {replaced, tagged}
+        assert left_after()[0] == everything - {stale, replaced}
+        assert left_after("--all")[0] == everything - {stale, replaced, tagged}
         assert all(image.tags for image in engine.images())
         if kind == "docker":
             steps = own.call("system", "df", "-v", "--format", "{{json .BuildCache}}")
