@@ -2,15 +2,18 @@
 
 Each sealed image is then started with its compilers broken, timed to the last of four first
 replies, and sent random traffic that the seal never saw. The unsealed image is timed the same way.
-The card runs nothing, so the times hold no weight loading and no kernel's work.
+The card does only bookkeeping, so the times hold no weight loading and no arithmetic.
 """
 
 import argparse
 import json
+import os
 import random
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 from benchmarks.cold_start import cpu_seconds
 from builder.engine.detect import find_engine
@@ -18,7 +21,9 @@ from builder.locations import SearchPath
 from builder.profiles.card import load_card
 from builder.progress import Progress
 from builder.seal.steps import SealOptions, seal
-from builder.seal.traffic import completion, json_schema
+from builder.seal.traffic import as_response_format, completion_request, random_schema
+from builder.serve.device import devices_for
+from builder.serve.simulation_mount import BOOKKEEPING_SWITCH
 from builder.serve.trial import Batch
 from tests.support.published_models import CONFIGS, weightless
 from tests.support.sealed_start import broken_compilers, confined_start, unseen_traffic
@@ -27,7 +32,7 @@ ARGUMENTS = {"Qwen3-32B": ("-tp", "2")}
 FIRST_REQUESTS = {
     "greedy": {"temperature": 0},
     "sampled": {"temperature": 0.8, "top_p": 0.9},
-    "schema": {"response_format": json_schema(random.Random(0))},
+    "schema": {"response_format": as_response_format(random_schema(random.Random(0)))},
     "logprobs": {"temperature": 0, "logprobs": 3},
 }
 PEAK = "cat /sys/fs/cgroup/memory.peak || cat /sys/fs/cgroup/memory/memory.max_usage_in_bytes"
@@ -42,27 +47,39 @@ class Steps(Progress):
 
 def first_replies(server, start):
     kinds = FIRST_REQUESTS.items()
-    server.send([Batch(name, (completion("Invent a person.", **more),)) for name, more in kinds])
+    server.send(
+        [Batch(name, (completion_request("Invent a person.", **more),)) for name, more in kinds]
+    )
     seconds = round(time.perf_counter() - start, 1)
     return {"seconds": seconds, "cpu seconds": cpu_seconds(server.service)}
+
+
+def timed_seal(engine, image, settings):
+    start = time.perf_counter()
+    sealed = seal(engine, image, settings, Steps())
+    findings = sealed.as_report().findings
+    assert sealed.image, findings
+    return {
+        "seal seconds": round(time.perf_counter() - start),
+        "compiles": len(sealed.record.kernels),
+        "proofs": sealed.proofs,
+        "layer MB": round(sealed.layer_bytes / 1e6),
+        "findings": [f"{found.id}: {found.where}: {found.message}" for found in findings],
+    }
 
 
 def measure(engine, name, options, folder):
     card = load_card(options.card, SearchPath.default())
     model, arguments = weightless(name, folder / name, options.layers), ARGUMENTS.get(name, ())
     tag = f"localhost/builder-benchmark:{name.lower()}"
-    start = time.perf_counter()
-    report = seal(
-        engine, options.image, SealOptions(model, arguments, tag=tag, cards=(card,)), Steps()
-    )
-    assert report.ok, report.findings
-    result = {
-        "seal seconds": round(time.perf_counter() - start),
-        "compiles": len(report.fields["kernels"]),
-        "proofs": report.fields["proofs"],
-        "layer MB": round(report.fields["layer_bytes"] / 1e6),
-        "findings": [f"{found.id}: {found.where}: {found.message}" for found in report.findings],
-    }
+    settings = SealOptions(model, arguments, tag=tag, devices=devices_for([card]))
+    result = timed_seal(engine, options.image, settings)
+    if options.without_bookkeeping:
+        with mock.patch.dict(os.environ, {BOOKKEEPING_SWITCH: "0"}):
+            without = timed_seal(engine, options.image, replace(settings, tag=f"{tag}-zeros"))
+        engine.remove(f"{tag}-zeros")
+        result["without bookkeeping"] = without
+        result["times longer"] = round(result["seal seconds"] / without["seal seconds"], 2)
     print(json.dumps({name: result}), flush=True)
     try:
         mounts = broken_compilers(engine, tag, folder)
@@ -94,6 +111,11 @@ def main():
     parser.add_argument("--layers", type=int, help="cut each model down to this many")
     parser.add_argument("--seed", type=int, default=0, help="of the unseen traffic")
     parser.add_argument("--sealed-only", action="store_true")
+    parser.add_argument(
+        "--without-bookkeeping",
+        action="store_true",
+        help="also seal on a card that gives only zeros, which vLLM 0.19.1 still serves on",
+    )
     parser.add_argument("--keep", action="store_true", help="keep the sealed images")
     options = parser.parse_args()
 

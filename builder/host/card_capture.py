@@ -9,7 +9,7 @@ import yaml
 
 from builder.errors import MissingError
 from builder.files import write_atomically
-from builder.profiles.card import ATTRIBUTES, REQUIRED_ATTRIBUTES
+from builder.profiles.card_attributes import ATTRIBUTES, REQUIRED_ATTRIBUTES
 
 _NAME_BYTES = 256
 _REMEDY = "Run this on the card's host, with the driver loaded; `builder detect` shows obstacles."

@@ -12,53 +12,9 @@ from builder.errors import InputError
 from builder.formats.document import suggest
 from builder.formats.values import Line
 from builder.locations import SearchPath
+from builder.profiles.card_attributes import ATTRIBUTES, REQUIRED_ATTRIBUTES
 from builder.profiles.loading import Profile
 
-# CUdevice_attribute. The simulation itself needs all of these.
-REQUIRED_ATTRIBUTES = {
-    "max_threads_per_block": 1,
-    "max_block_dim_x": 2,
-    "max_block_dim_y": 3,
-    "max_block_dim_z": 4,
-    "max_grid_dim_x": 5,
-    "max_grid_dim_y": 6,
-    "max_grid_dim_z": 7,
-    "max_shared_memory_per_block": 8,
-    "warp_size": 10,
-    "max_registers_per_block": 12,
-    "clock_rate": 13,
-    "multiprocessor_count": 16,
-    "memory_clock_rate": 36,
-    "global_memory_bus_width": 37,
-    "l2_cache_size": 38,
-    "max_threads_per_multiprocessor": 39,
-    "compute_capability_major": 75,
-    "compute_capability_minor": 76,
-    "max_shared_memory_per_multiprocessor": 81,
-    "max_registers_per_multiprocessor": 82,
-    "max_shared_memory_per_block_optin": 97,
-    "max_blocks_per_multiprocessor": 106,
-    "reserved_shared_memory_per_block": 111,
-}
-ATTRIBUTES = REQUIRED_ATTRIBUTES | {
-    "total_constant_memory": 9,
-    "max_pitch": 11,
-    "texture_alignment": 14,
-    "kernel_exec_timeout": 17,
-    "integrated": 18,
-    "can_map_host_memory": 19,
-    "compute_mode": 20,
-    "concurrent_kernels": 31,
-    "ecc_enabled": 32,
-    "async_engine_count": 40,
-    "unified_addressing": 41,
-    "managed_memory": 83,
-    "compute_preemption_supported": 90,
-    "cooperative_launch": 95,
-    "host_register_supported": 99,
-    "memory_pools_supported": 115,
-    "cluster_launch": 120,
-}
 _MAY_BE_ZERO = ("compute_capability_minor", "reserved_shared_memory_per_block")
 
 
@@ -66,13 +22,13 @@ class Card(Profile):
     folder = "cards"
 
     title: Line
-    """The name exactly as the driver gives it. The keys of compiled graphs hold it."""
+    """The card's name, exactly as the driver gives it. The keys of compiled graphs hold it."""
     memory_mib: int = Field(ge=1024, lt=1 << 24)
-    """What CUDA reports, which is a little less than nvidia-smi does."""
+    """The card's memory as CUDA reports it, which is a little less than nvidia-smi shows."""
     like: Line | None = None
-    """Another card, whose attributes stand where this one gives none."""
+    """The name of another card, from which this one takes each attribute that it does not give."""
     attributes: dict[str, Annotated[int, Field(ge=0, lt=1 << 31)]] = Field(default_factory=dict)
-    """By the driver's names, less `CU_DEVICE_ATTRIBUTE_`."""
+    """The driver's answers, by their names in lower case without `CU_DEVICE_ATTRIBUTE_`."""
 
     @field_validator("attributes")
     @classmethod

@@ -26,6 +26,7 @@ SOURCES = SHIPPED / "images" / "simulated-card"
 DRIVER = "libcuda.so.1"
 NCCL = "libnccl.so.2"
 SMI = "nvidia-smi"
+BOOKKEEPING = "bookkeeping"
 _OTHER_NAMES = ("libcuda.so", "libnvidia-ml.so.1", "libnvidia-ml.so", NCCL)
 # Built here, it needs glibc 2.34, which Ubuntu 22.04 and RHEL 9 have.
 _SUITE = "bookworm"
@@ -40,7 +41,10 @@ _TAIL_LINES = 20
 
 
 def library_folder(engine: Engine, platform: str, progress: Progress) -> Path:
-    """Holds the library under each name by which the driver's parts are looked for."""
+    """Holds the library under each name by which the driver's parts are looked for.
+
+    The Python package that does the card's bookkeeping lies beside it.
+    """
     sources = {name: file.read_bytes() for name, file in files_below(SOURCES).items()}
     key = hashlib.sha256(repr((sources, platform, _SUITE, _OTHER_NAMES)).encode()).hexdigest()
     folder = cache_dir("simulated-card", key[:16])
@@ -54,9 +58,19 @@ def install(library: bytes, folder: Path) -> None:
     for name in _OTHER_NAMES:
         with suppress(FileExistsError):
             (folder / name).symlink_to(DRIVER)
-    folder.chmod(0o755)  # The server may run as any user.
+    for name, file in files_below(SOURCES / BOOKKEEPING).items():
+        (folder / BOOKKEEPING / name).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(folder / BOOKKEEPING / name, file.read_bytes(), mode=0o644)
+    for directory in (folder, *filter(Path.is_dir, folder.rglob("*"))):
+        directory.chmod(0o755)  # The server may run as any user.
     write_atomically(folder / SMI, (SOURCES / SMI).read_bytes(), mode=0o755)
     write_atomically(folder / DRIVER, library, mode=0o755)
+
+
+def calls_listed_in(name: str) -> set[str]:
+    """Return the calls in one of the library's lists, such as `harmless.txt`."""
+    lines = (SOURCES / name).read_text(encoding="utf-8").splitlines()
+    return {call for line in lines if not line.startswith("#") for call in line.split()}
 
 
 def _compiled(

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from builder.agent.guard.device import SIMULATED_CARD
+import os
+
 from builder.engine.protocol import Engine, Image
-from builder.profiles.card import ATTRIBUTES, Card
+from builder.profiles.card import Card
+from builder.profiles.card_attributes import simulation_variables
 from builder.progress import Progress
 from builder.serve.access import Access
 from builder.serve.simulation_library import DRIVER, NCCL, SMI, library_folder
 
 TIMING_SEED = "BUILDER_CARD_TIMING_SEED"
 """With this variable, timings vary by chance. Without it, all are the same."""
+BOOKKEEPING_SWITCH = "BUILDER_CARD_BOOKKEEPING"
+"""Set to 0 on the host, it makes every result zero, so that a benchmark can measure the cost."""
 _PLACE = "/opt/simulated-card"
 
 
@@ -27,18 +31,13 @@ def mount_simulation(
         # Where NVIDIA's runtime is the engine's default, it would add the host's driver.
         "NVIDIA_VISIBLE_DEVICES": "void",
     }
+    if BOOKKEEPING_SWITCH in os.environ:
+        env[BOOKKEEPING_SWITCH] = os.environ[BOOKKEEPING_SWITCH]
     return Access(mounts=((str(folder), _PLACE), (str(folder / SMI), f"/usr/bin/{SMI}")), env=env)
 
 
 def card_variables(card: Card, count: int) -> dict[str, str]:
-    """What `images/simulated-card/card.c` reads."""
-    attributes = (f"{ATTRIBUTES[name]}={value}" for name, value in card.attributes.items())
-    return {
-        SIMULATED_CARD: card.title,
-        "BUILDER_CARD_MEMORY": str(card.memory_mib << 20),
-        "BUILDER_CARD_COUNT": str(count),
-        "BUILDER_CARD_ATTRIBUTES": " ".join(attributes),
-    }
+    return simulation_variables(card.title, card.memory_mib, card.attributes, count)
 
 
 def _before(ours: str, theirs: str | None) -> str:

@@ -53,7 +53,7 @@ def _tokens() -> dict[str, int]:
     """Return a vocabulary with one token for each byte, spelled as byte-level BPE spells it."""
     shown = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
     letters = [*map(chr, shown), *(chr(0x100 + n) for n in range(256 - len(shown)))]
-    # A simulated card always answers token 0, and a JSON schema must accept it.
+    # With torch before 2.9, a simulated card always answers token 0, so a schema must accept it.
     letters.sort(key=lambda letter: letter != "{")
     spare = [f"<|{n}|>" for n in range(_VOCABULARY - 257)]
     return {token: number for number, token in enumerate([*letters, _END, *spare])}

@@ -76,6 +76,7 @@ enum function_attribute {
     FUNCTION_PTX_VERSION = 5,
     FUNCTION_BINARY_VERSION = 6,
     FUNCTION_MAX_DYNAMIC_SHARED_BYTES = 8,
+    FUNCTION_ATTRIBUTE_LIMIT = 16, /* In CUDA 13.0 */
 };
 
 enum memory_type { UNREGISTERED_MEMORY = 0, HOST_MEMORY = 1, DEVICE_MEMORY = 2 };
@@ -106,4 +107,5 @@ struct runtime_launch {
 struct driver_launch {
     dim3 grid, block;
     unsigned shared_bytes;
+    void *stream;
 };

@@ -31,5 +31,9 @@ exported "$work/modelled.o" >"$work/names"
 awk '/^(__)?cu(da)?[A-Z]/ {print $1 "_ptsz = " $1 ";", $1 "_ptds = " $1 ";"}' \
     "$work/names" >"$work/aliases.ld"
 
+# Code that the CuTe DSL compiles calls them with a leading underscore.
+awk '/^cu(da)?[A-Z]/ {print "_" $1 " = " $1 ";"}' "$work/names" >>"$work/aliases.ld"
+echo '_cudaLaunchKernelEx = cudaLaunchKernelExC;' >>"$work/aliases.ld"
+
 compile -shared -Wl,-soname,libcuda.so.1,-Bsymbolic,--no-undefined -o "$1" \
     "$work/modelled.o" "$work/unmodelled.c" "$work/aliases.ld"

@@ -1,4 +1,4 @@
-/* The card's description, from the variables that builder/serve/simulation.py sets. */
+/* The card's description, from the variables that builder/serve/simulation_mount.py sets. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -106,3 +106,7 @@ API int cuGetErrorString(int status, const char **text) {
     return SUCCESS;
 }
 ALIAS(cuGetErrorName, cuGetErrorString)
+
+/* torch subscribes to the driver's own log, which stays empty. */
+ACCEPTED(cuLogsRegisterCallback)
+ACCEPTED(cuLogsUnregisterCallback)

@@ -42,6 +42,8 @@ API int cuModuleLoad(struct module **out, const char *path) {
     char *code = calloc(1, about.st_size + sizeof(uint64_t)); /* PTX ends at a zero. */
     bool is_whole = read(file, code, about.st_size) == about.st_size;
     int status = is_whole ? cuModuleLoadData(out, code) : refuse(FILE_NOT_FOUND, "cut: %s", path);
+    for (size_t i = 0; status == SUCCESS && i < (*out)->count; i++)
+        (*out)->kernels[i].file = strdup(path);
     free(code);
     close(file);
     return status;
@@ -80,14 +82,18 @@ static int by_host_function(const void *left, const void *right) {
 
 API const void *__cudaRegisterFatBinary(const void *fatbin) { return fatbin; }
 
-API void __cudaRegisterFunction(const void *fatbin, const void *host_function, char *device_function,
-                                const char *name) {
-    struct registration *entry = malloc(sizeof *entry);
-    *entry = (struct registration){host_function, fatbin, unread_kernel(name), false};
+static void add_registration(struct registration *entry) {
     pthread_mutex_lock(&lock);
     /* A library that was unloaded may have left one at this address. */
     *(struct registration **)tsearch(entry, &registrations, by_host_function) = entry;
     pthread_mutex_unlock(&lock);
+}
+
+API void __cudaRegisterFunction(const void *fatbin, const void *host_function, char *device_function,
+                                const char *name) {
+    struct registration *entry = malloc(sizeof *entry);
+    *entry = (struct registration){host_function, fatbin, unread_kernel(name), false};
+    add_registration(entry);
 }
 
 API char __cudaInitModule(void) { return true; }
@@ -123,3 +129,30 @@ ALIAS(cudaGetKernel, __cudaGetKernel)
 API int cudaGetFuncBySymbol(struct kernel **kernel, const void *host_function) {
     return as_last_error(registered_kernel(host_function, kernel));
 }
+
+/* A library is a module whose kernels both the driver's and the runtime's calls accept. */
+
+ALIAS(cuLibraryLoadData, cuModuleLoadData)
+ALIAS(cudaLibraryLoadData, cuModuleLoadData)
+ACCEPTED(cuLibraryUnload)
+ACCEPTED(cudaLibraryUnload)
+
+API int cuLibraryGetKernel(struct kernel **out, struct module *library, const char *name) {
+    int status = cuModuleGetFunction(out, library, name);
+    if (status != SUCCESS) return status;
+    struct registration *entry = malloc(sizeof *entry);
+    *entry = (struct registration){.host_function = &entry->kernel, .kernel = **out, .fits = true};
+    add_registration(entry);
+    *out = &entry->kernel;
+    return SUCCESS;
+}
+ALIAS(cudaLibraryGetKernel, cuLibraryGetKernel)
+
+/* The CuTe DSL loads its kernels through these two. Its own would start the runtime that it has
+   linked in. */
+API int cuda_dialect_init_library_once(void **library, int (*load)(void **),
+                                       int (*prepare)(void **, int device)) {
+    if (*library) return SUCCESS;
+    return load(library) ?: prepare(library, current_device());
+}
+ACCEPTED(cuda_dialect_unload_library_once)

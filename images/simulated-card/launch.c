@@ -1,4 +1,4 @@
-/* A kernel's limits on this card, and launches, which are checked against them and do nothing. */
+/* A kernel's limits on this card, and launches, which are checked against them. */
 #include "simulated.h"
 
 #define REGISTER_STEP 8 /* A thread gets its registers in steps of this many. */
@@ -54,17 +54,20 @@ static int check_launch(const struct kernel *kernel, dim3 grid, dim3 block, size
 
 /* The driver's calls */
 
+API int cuLaunchKernelEx(const struct driver_launch *launch, const struct kernel *kernel,
+                         void **parameters) {
+    return check_launch(kernel, launch->grid, launch->block, launch->shared_bytes, INVALID_VALUE)
+               ?: tell_launch(kernel, launch->grid, parameters, launch->stream);
+}
+
 API int cuLaunchKernel(const struct kernel *kernel, unsigned grid_x, unsigned grid_y,
                        unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z,
-                       unsigned shared_bytes) {
+                       unsigned shared_bytes, void *stream, void **parameters) {
     dim3 grid = {grid_x, grid_y, grid_z}, block = {block_x, block_y, block_z};
-    return check_launch(kernel, grid, block, shared_bytes, INVALID_VALUE);
+    return cuLaunchKernelEx(&(struct driver_launch){grid, block, shared_bytes, stream}, kernel,
+                            parameters);
 }
 ALIAS(cuLaunchCooperativeKernel, cuLaunchKernel)
-
-API int cuLaunchKernelEx(const struct driver_launch *launch, const struct kernel *kernel) {
-    return check_launch(kernel, launch->grid, launch->block, launch->shared_bytes, INVALID_VALUE);
-}
 
 API int cuFuncGetAttribute(int *value, int attribute, const struct kernel *kernel) {
     switch (attribute) {
@@ -79,9 +82,12 @@ API int cuFuncGetAttribute(int *value, int attribute, const struct kernel *kerne
     }
     return SUCCESS;
 }
+ALIAS(cuKernelGetAttribute, cuFuncGetAttribute)
 
 /* The other attributes that can be set are hints about caches and clusters. */
 API int cuFuncSetAttribute(struct kernel *kernel, int attribute, int value) {
+    /* Triton tries a later driver's attribute first, and opts in the old way when that is refused. */
+    if (attribute >= FUNCTION_ATTRIBUTE_LIMIT) return INVALID_VALUE;
     if (attribute != FUNCTION_MAX_DYNAMIC_SHARED_BYTES) return SUCCESS;
     int most = card_attribute(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) - kernel->shared_bytes;
     if (value < 0 || value > most)
@@ -145,6 +151,7 @@ API int cudaFuncSetAttribute(const void *function, int attribute, int value) {
     return as_last_error(registered_kernel(function, &kernel)
                              ?: cuFuncSetAttribute(kernel, attribute, value));
 }
+ALIAS(cudaKernelSetAttributeForDevice, cudaFuncSetAttribute)
 
 API int cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *function,
                                                       int block_threads, size_t shared_bytes) {

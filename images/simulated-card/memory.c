@@ -1,9 +1,9 @@
-/* Card memory is address space with no pages behind it, so a model of any size costs the host
-   nothing. It reads as zeros, and a host that touches it faults, as with a real card. */
+/* Card memory is host address space. Only a page that is written takes host memory, and weights
+   and activations never are, so a model of any size costs next to nothing. */
+#include <fcntl.h>
 #include <pthread.h>
 #include <search.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 
 #include "simulated.h"
@@ -12,17 +12,9 @@
 #define CONTEXT_BYTES ((size_t)512 << 20) /* About what a real context takes. */
 #define IPC_HANDLE_BYTES 64
 
+enum { POSIX_FILE_DESCRIPTOR = 1 }; /* CUmemAllocationHandleType */
 /* CUpointer_attribute */
 enum { POINTER_MEMORY_TYPE = 2, POINTER_ON_DEVICE = 3, POINTER_RANGE_START = 11 };
-
-struct block {
-    char *start;
-    size_t bytes;
-    size_t charged; /* What it takes of the card: nothing for a view or a bare reservation. */
-    enum memory_type type;
-    int device;
-    void *mapping; /* NULL for the caller's own memory, which it registered. */
-};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *blocks;
@@ -33,7 +25,7 @@ static int by_address(const void *left, const void *right) {
     return a->start + a->bytes <= b->start ? -1 : b->start + b->bytes <= a->start;
 }
 
-static struct block block_at(const void *address) {
+struct block block_at(const void *address) {
     struct block key = {.start = (char *)address, .bytes = 1}, found = {0};
     pthread_mutex_lock(&lock);
     struct block **node = tfind(&key, &blocks, by_address);
@@ -72,9 +64,8 @@ static int allocate(void **out, size_t bytes, enum memory_type type, size_t cost
     if (bytes == 0) return SUCCESS;
     int device = current_device();
     if (!charge(device, cost)) return OUT_OF_MEMORY;
-    int access = type == HOST_MEMORY ? PROT_READ | PROT_WRITE : PROT_NONE;
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-    char *mapping = mmap(NULL, bytes + GRANULE, access, flags, -1, 0);
+    char *mapping = mmap(NULL, bytes + GRANULE, PROT_READ | PROT_WRITE, flags, -1, 0);
     if (mapping == MAP_FAILED) {
         refund(device, cost);
         return OUT_OF_MEMORY;
@@ -145,7 +136,7 @@ ALIAS(cudaMemGetInfo, cuMemGetInfo_v2)
 
 struct physical {
     int device;
-    size_t bytes;
+    size_t charged;
 };
 
 API int cuMemGetAllocationGranularity(size_t *bytes) {
@@ -165,16 +156,32 @@ API int cuMemCreate(struct physical **handle, size_t bytes) {
 }
 
 API int cuMemRelease(struct physical *handle) {
-    refund(handle->device, handle->bytes);
+    refund(handle->device, handle->charged);
     free(handle);
     return SUCCESS;
 }
 
+API int cuMemUnmap(char *start, size_t bytes) {
+    card_wipe(start, bytes);
+    return SUCCESS;
+}
+
 ACCEPTED(cuMemMap)
-ACCEPTED(cuMemUnmap)
 ACCEPTED(cuMemSetAccess)
 
-/* Another process's block holds zeros too, so its handle need only carry the size. */
+/* Only GPU code reads another process's memory, so nothing is really shared. */
+
+API int cuMemExportToShareableHandle(int *descriptor, struct physical *handle, int type) {
+    if (type != POSIX_FILE_DESCRIPTOR) return unmodelled("shareable handles of type %d", type);
+    *descriptor = memfd_create("simulated-card", MFD_CLOEXEC);
+    return *descriptor < 0 ? refuse(OUT_OF_MEMORY, "no file descriptor is left") : SUCCESS;
+}
+
+API int cuMemImportFromShareableHandle(struct physical **handle, void *descriptor, int type) {
+    if (type != POSIX_FILE_DESCRIPTOR) return unmodelled("shareable handles of type %d", type);
+    if (fcntl((intptr_t)descriptor, F_GETFD) < 0) return refuse(INVALID_VALUE, "no such handle");
+    return cuMemCreate(handle, 0); /* Its owner has paid for it. */
+}
 
 struct ipc_handle {
     size_t bytes;
@@ -190,51 +197,14 @@ API int cudaIpcOpenMemHandle(void **out, struct ipc_handle handle) {
     return as_last_error(allocate(out, handle.bytes, DEVICE_MEMORY, 0));
 }
 
-/* Copies */
-
-API int cudaMemcpy(void *to, const void *from, size_t bytes) {
-    if (bytes == 0 || block_at(to).type == DEVICE_MEMORY) return SUCCESS;
-    if (block_at(from).type == DEVICE_MEMORY)
-        memset(to, 0, bytes);
-    else
-        memmove(to, from, bytes);
-    return SUCCESS;
-}
-ALIAS(cudaMemcpyAsync, cudaMemcpy)
-ALIAS(cuMemcpy, cudaMemcpy)
-ALIAS(cuMemcpyAsync, cudaMemcpy)
-ALIAS(cuMemcpyDtoH_v2, cudaMemcpy)
-ALIAS(cuMemcpyDtoHAsync_v2, cudaMemcpy)
-
-API int cudaMemcpy2D(char *to, size_t to_pitch, const char *from, size_t from_pitch, size_t width,
-                     size_t height) {
-    if (block_at(to).type == DEVICE_MEMORY) return SUCCESS;
-    for (size_t row = 0; row < height; row++)
-        cudaMemcpy(to + row * to_pitch, from + row * from_pitch, width);
-    return SUCCESS;
-}
-ALIAS(cudaMemcpy2DAsync, cudaMemcpy2D)
-
-API int cudaMemset(void *start, int value, size_t bytes) {
-    if (block_at(start).type == HOST_MEMORY) memset(start, value, bytes);
-    return SUCCESS;
-}
-ALIAS(cudaMemsetAsync, cudaMemset)
-
-ACCEPTED(cudaMemcpyPeer)
-ACCEPTED(cudaMemcpyPeerAsync)
-ACCEPTED(cudaMemcpyToSymbol)
-ACCEPTED(cudaMemcpyToSymbolAsync)
-ACCEPTED(cuMemcpyDtoD_v2)
-ACCEPTED(cuMemcpyDtoDAsync_v2)
-ACCEPTED(cuMemcpyHtoD_v2)
-ACCEPTED(cuMemcpyHtoDAsync_v2)
-ACCEPTED(cuMemsetD8_v2)
-ACCEPTED(cuMemsetD8Async)
-ACCEPTED(cuMemsetD32_v2)
-ACCEPTED(cuMemsetD32Async)
-
 /* Questions about a pointer */
+
+/* For the bookkeeping: the bounds of the block that holds the address. They are equal if none does. */
+API void card_block(const void *address, char *bounds[2]) {
+    struct block block = block_at(address);
+    bounds[0] = block.start;
+    bounds[1] = block.start + block.bytes;
+}
 
 API int cudaPointerGetAttributes(struct pointer_attributes *out, const void *address) {
     struct block block = block_at(address);

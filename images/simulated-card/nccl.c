@@ -1,4 +1,4 @@
-/* NCCL. Every card holds zeros, so no collective has anything to send. */
+/* NCCL. A collective sends nothing: what it carries is the result of arithmetic that never ran. */
 #include <stdlib.h>
 
 #include "simulated.h"

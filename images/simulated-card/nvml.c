@@ -76,6 +76,14 @@ API int nvmlDeviceGetMemoryInfo(const char *handle, struct memory *memory) {
     return SUCCESS;
 }
 
+/* torch lists the card's other users in its out-of-memory message. There are none. */
+API int nvmlDeviceGetComputeRunningProcesses(const char *handle, unsigned *count) {
+    *count = 0;
+    return SUCCESS;
+}
+ALIAS(nvmlDeviceGetComputeRunningProcesses_v2, nvmlDeviceGetComputeRunningProcesses)
+ALIAS(nvmlDeviceGetComputeRunningProcesses_v3, nvmlDeviceGetComputeRunningProcesses)
+
 API int nvmlDeviceGetP2PStatus(const char *one, const char *other, int kind, int *status) {
     *status = LINK_OK;
     return SUCCESS;

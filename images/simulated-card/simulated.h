@@ -1,5 +1,6 @@
-/* A library that answers like an NVIDIA card and runs nothing. It is preloaded, and stands in for
-   the driver, the runtime, cuBLAS, NCCL and NVML.
+/* A library that answers like an NVIDIA card and runs no GPU code. It is preloaded in place of the
+   driver, the runtime, cuBLAS, NCCL and NVML. What a server must read back from the card is
+   computed on the host, by the Python package in bookkeeping/.
 
    An exported function declares only the leading parameters that it reads, which the calling
    conventions of x86-64 and AArch64 allow. */
@@ -47,14 +48,28 @@ const char *last_reason(void);
 const char *library_at(const void *address);
 
 /* memory.c */
+struct block {
+    char *start;
+    size_t bytes;
+    size_t charged; /* What it takes of the card: nothing for a view or a bare reservation. */
+    enum memory_type type;
+    int device;
+    void *mapping; /* NULL for the caller's own memory, which it registered. */
+};
+struct block block_at(const void *address); /* Of the type UNREGISTERED_MEMORY if there is none. */
 size_t used_memory(int device);
+
+/* contents.c */
+API void card_wipe(char *start, size_t bytes);
 
 /* streams.c */
 void *new_handle(void);
+API void *card_graph_of(void *stream); /* The graph that is being captured, or NULL. */
 
 /* gpu_code.c */
 struct kernel {
     const char *name;
+    const char *file; /* Of its module, if that was loaded from one. */
     int registers, local_bytes, shared_bytes;
     int launch_bound;         /* The most threads that it was compiled for, or 0. */
     int dynamic_shared_limit; /* What it opted in to, or 0. */
@@ -67,3 +82,9 @@ struct kernel unread_kernel(const char *name);
 
 /* kernels.c */
 int registered_kernel(const void *host_function, struct kernel **kernel);
+
+/* bookkeeping.c */
+bool computes_on(void *stream);
+int tell_launch(const struct kernel *kernel, dim3 grid, void **parameters, void *stream);
+int tell_replay(void *graph);
+void tell_destruction(void *graph);

@@ -11,6 +11,7 @@
 struct capture {
     unsigned long long id;
     bool is_active;
+    int owners;
 };
 
 /* A stream or an event. A stream joins a capture by waiting for an event that is in it. */
@@ -33,6 +34,8 @@ static struct capture *capture_of(struct queue *queue) {
     struct capture *capture = resolved(queue)->capture;
     return capture && capture->is_active ? capture : NULL;
 }
+
+API void *card_graph_of(void *stream) { return capture_of(stream); }
 
 API int cudaStreamCreateWithPriority(struct queue **out, unsigned flags, int priority) {
     *out = malloc(sizeof **out);
@@ -116,7 +119,7 @@ ACCEPTED(cuStreamSynchronize)
 API int cudaStreamBeginCapture(struct queue *stream) {
     if (capture_of(stream)) return as_last_error(refuse(ILLEGAL_STATE, "captured twice"));
     struct capture *capture = malloc(sizeof *capture); /* Never freed: old events point to it. */
-    *capture = (struct capture){.id = (uintptr_t)new_handle(), .is_active = true};
+    *capture = (struct capture){.id = (uintptr_t)new_handle(), .is_active = true, .owners = 1};
     resolved(stream)->capture = capture;
     return SUCCESS;
 }
@@ -169,11 +172,22 @@ API int cudaThreadExchangeStreamCaptureMode(int *mode) {
     return SUCCESS;
 }
 
-GIVES_HANDLE(cudaGraphInstantiate)
-GIVES_HANDLE(cudaGraphInstantiateWithFlags)
+/* A graph is kept until it and every executable copy of it are destroyed. */
+API int cudaGraphInstantiate(struct capture **executable, struct capture *graph) {
+    graph->owners++;
+    *executable = graph;
+    return SUCCESS;
+}
+ALIAS(cudaGraphInstantiateWithFlags, cudaGraphInstantiate)
+
+API int cudaGraphDestroy(struct capture *graph) {
+    if (graph && --graph->owners == 0) tell_destruction(graph);
+    return SUCCESS;
+}
+ALIAS(cudaGraphExecDestroy, cudaGraphDestroy)
+
+API int cudaGraphLaunch(struct capture *graph) { return as_last_error(tell_replay(graph)); }
+
 GIVES_HANDLE(cudaUserObjectCreate)
 ACCEPTED(cudaGraphRetainUserObject)
-ACCEPTED(cudaGraphDestroy)
-ACCEPTED(cudaGraphExecDestroy)
-ACCEPTED(cudaGraphLaunch)
 ACCEPTED(cudaGraphUpload)

@@ -173,6 +173,22 @@ static void unmodelled(void) {
     SHOW("by_name", by_name());
 }
 
+static void shared(void) {
+    CUmemGenericAllocationHandle own, imported;
+    CUmemAllocationProp kind = {.requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR};
+    size_t before, after, total;
+    int descriptor = -1;
+    cuMemCreate(&own, GIB, &kind, 0);
+    SHOW("exported", cuMemExportToShareableHandle(&descriptor, own, kind.requestedHandleTypes, 0));
+    cuMemGetInfo(&before, &total);
+#define IMPORT cuMemImportFromShareableHandle(&imported, (void *)(long)descriptor, kind.requestedHandleTypes)
+    SHOW("imported", IMPORT);
+    cuMemGetInfo(&after, &total);
+    SHOW("taken", before - after);
+    close(descriptor);
+    SHOW("closed", IMPORT);
+}
+
 static int status_in_child(void) {
     int status;
     if (fork() == 0) _exit(cudaSetDevice(0));
@@ -192,6 +208,7 @@ int main(int count, char **words) {
     if (!strcmp(words[1], "memory")) memory();
     if (!strcmp(words[1], "module")) module(words[2]);
     if (!strcmp(words[1], "linked")) linked(words[2]);
+    if (!strcmp(words[1], "shared")) shared();
     if (!strcmp(words[1], "forks")) forks();
     if (!strcmp(words[1], "capture")) capture();
     if (!strcmp(words[1], "unmodelled")) unmodelled();

@@ -1,4 +1,4 @@
-"""The shipped A800 target, built for real and inspected with no card."""
+"""The shipped A800 target, built for real and tried with no card."""
 
 import json
 import subprocess
@@ -10,6 +10,7 @@ from tests.support.engines import engine_of
 from tests.support.environments import conda_environment
 from tests.support.patching import REPOSITORY
 from tests.support.projects import output_of
+from tests.support.simulated_card import check_bookkeeping
 
 TAG = "localhost/builder-e2e-a800:1"
 FIRST_USE = """
@@ -65,3 +66,7 @@ def test_triton_has_what_it_needs_and_the_receipt_says_so(receipt, docker):
     as_stranger(docker, TRITON_NEEDS)
     (triton,) = (site for site in receipt["jit_sites"] if site["id"] == "triton")
     assert triton["ready"]
+
+
+def test_the_simulated_cards_bookkeeping_gives_the_cpus_results(receipt, docker):
+    check_bookkeeping(docker, TAG)

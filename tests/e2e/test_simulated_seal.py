@@ -2,15 +2,18 @@
 
 import json
 
+import jsonschema
 import pytest
 
 from builder.locations import SearchPath
 from builder.profiles.card import load_card
+from builder.serve.compile_events import subjects
 from tests.support.cli import builder
 from tests.support.engines import engine_of
 from tests.support.projects import output_of
 from tests.support.published_models import weightless
 from tests.support.sealed_start import broken_compilers, confined_start, unseen_traffic
+from tests.support.simulated_card import SCHEMA, greedy_json
 
 TAG = "localhost/builder-e2e-simulated:1"
 
@@ -20,10 +23,10 @@ def model(tmp_path_factory):
     return weightless("Qwen3-30B-A3B", tmp_path_factory.mktemp("models") / "moe", layers=2)
 
 
-@pytest.fixture(scope="module")
-def sealed(model):
+@pytest.fixture(scope="module", params=["cuda-a800", "cuda-a800-cu13"])
+def sealed(request, model):
     flags = ["--locked", "--engine", "docker", "--tag", TAG, "--model", model, "--seal", "--json"]
-    ran = builder("make", "--target", "cuda-a800", *flags)
+    ran = builder("make", "--target", request.param, *flags)
     assert ran.status == 0, ran.stderr + ran.stdout
     yield TAG
     for tag in (TAG, ran.json["unsealed"]):
@@ -43,7 +46,10 @@ def test_unseen_traffic_needs_no_compiler(docker, sealed, model, tmp_path):
     mounts = broken_compilers(docker, sealed, tmp_path)
     with confined_start(docker, sealed, model, card, mounts=mounts) as server:
         server.send(unseen_traffic(docker, server, model, seed=1))
-    assert server.answered > 100 and not (server.compiled or server.refused or server.unmodelled)
+        for among in (0, 64):
+            jsonschema.validate(greedy_json(server, among), SCHEMA)
+    assert server.answered > 100 and not (server.compiled or server.refused)
+    assert subjects(server.events, "unmodelled") == []
 
 
 def test_another_cards_name_is_a_logged_miss(docker, sealed, model):

@@ -103,7 +103,7 @@ class Client:
     def _post(self, request: Json) -> tuple[int, str]:
         body = request["body"]
         status, text = self._call(request["path"], _encode(body, request["audio"]))
-        # A simulated card picks token 0, which a grammar rejects once its kernels have run.
+        # With torch before 2.9, a simulated card picks token 0, which a grammar rejects.
         has_grammar = "response_format" in body or isinstance(body.get("tool_choice"), dict)
         if status == 500 and has_grammar and SIMULATED_CARD in os.environ:
             return self._call(self.profile["health_path"])

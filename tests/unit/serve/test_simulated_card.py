@@ -5,12 +5,14 @@ import os
 import re
 import struct
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from builder.locations import SearchPath
-from builder.profiles.card import ATTRIBUTES, load_card
+from builder.profiles.card import load_card
+from builder.profiles.card_attributes import ATTRIBUTES
 from builder.serve.simulation_library import DRIVER, SOURCES
 from tests.support.simulated_card import card_environment, include_flags, library_folder, toolkit
 
@@ -149,6 +151,12 @@ def test_a_forked_stream_is_in_the_capture_until_it_ends(client):
     assert [said[name] for name in names] == [0, 1, 0, 0]
 
 
+def test_memory_is_shared_through_a_file_descriptor(client):
+    said = client("shared")
+    names = ("exported", "imported", "taken", "closed", "events")
+    assert [said[name] for name in names] == [0, 0, 0, INVALID_VALUE, []]
+
+
 def test_a_child_cannot_use_the_card_once_its_parent_has(client):
     said = client("forks")
     assert (said["before_use"], said["after_use"]) == (0, 3)
@@ -160,6 +168,18 @@ def test_what_is_not_modelled_fails_by_name(client):
     assert said["attribute"] == said["by_name"] == 801
     names = ["cudaMallocManaged", "device attribute 21", "cuGreenCtxCreate"]
     assert said["events"] == [("unmodelled", name) for name in names]
+
+
+@pytest.mark.parametrize("statement", ["import torch", "importlib.import_module('torch')"])
+def test_python_gets_the_bookkeeping_and_keeps_its_own_sitecustomize(tmp_path, statement):
+    (tmp_path / "torch").mkdir()
+    (tmp_path / "torch/__init__.py").write_text("import torch.cuda")
+    (tmp_path / "torch/cuda.py").write_text("def _lazy_call(start): print(start.__module__)")
+    (tmp_path / "sitecustomize.py").write_text("print('own')")
+    env = {"LD_PRELOAD": str(library_folder() / DRIVER), "PYTHONPATH": str(tmp_path)}
+    code = f"import importlib, sys; print('_builder_card' in sys.modules); {statement}"
+    said = output(sys.executable, "-B", "-c", code, env=env).stdout
+    assert said.split() == ["own", "False", "_builder_card.start"]
 
 
 def symbols(library, kind):

@@ -1,0 +1,113 @@
+"""Programs of one launch that run in step, and their loads and stores."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .elements import Element
+from .memory import Memory
+
+if TYPE_CHECKING:
+    from .arithmetic import Function
+    from .elements import Array
+
+
+class BlankProgramsError(Exception):
+    """Some programs found only zeros in their first tile of floats. Nothing is stored yet."""
+
+    def __init__(self, others: Array) -> None:
+        self.others = others
+
+
+@dataclass
+class Batch:
+    memory: Memory
+    grid: tuple[int, int, int]
+    programs: Array
+    """Their numbers in the grid, in which x varies fastest."""
+    values: dict[str, Array] = field(default_factory=dict)
+    active: Array = None
+    """Which programs are on the branch that runs. None if all are."""
+    finds_blanks: bool = False
+
+    def program_id(self, axis: int) -> Array:
+        ids: Array = np.unravel_index(self.programs, self.grid, order="F")[axis].astype(np.int32)
+        return ids[:1] if self.grid[axis] == 1 else ids
+
+    def among_active(self, condition: Array) -> Array:
+        return condition if self.active is None else condition & self.active
+
+    def load(
+        self,
+        element: Element,
+        shape: tuple[int, ...],
+        pointer: Array,
+        mask: Array = None,
+        other: Array = None,
+    ) -> Array:
+        lanes, (addresses,), full = self._lanes(shape, mask, pointer)
+        tile = _scattered(self.memory.load(element, addresses), lanes, full)
+        if self.finds_blanks and element.is_float and shape:
+            self._leave_out_blanks(tile)
+        return tile if lanes is None or other is None else np.where(lanes, tile, other)
+
+    def store(
+        self,
+        element: Element,
+        shape: tuple[int, ...],
+        pointer: Array,
+        value: Array,
+        mask: Array = None,
+    ) -> None:
+        self.finds_blanks = False
+        self.memory.store(element, *self._lanes(shape, mask, pointer, value)[1])
+
+    def update(
+        self,
+        element: Element,
+        shape: tuple[int, ...],
+        combine: Function,
+        mask: Array,
+        pointer: Array,
+        *operands: Array,
+    ) -> Array:
+        self.finds_blanks = False
+        # Every program takes its turn, even where all give the same address and value.
+        pointer = np.broadcast_to(pointer, (len(self.programs), *shape))
+        lanes, (addresses, *given), full = self._lanes(shape, mask, pointer, *operands)
+        return _scattered(self.memory.update(element, addresses, combine, *given), lanes, full)
+
+    def _lanes(
+        self, shape: tuple[int, ...], mask: Array, *tiles: Array
+    ) -> tuple[Array, list[Array], tuple[int, ...]]:
+        """Return the lanes that take part (None for all), their flat values, and the full shape."""
+        if self.active is not None:
+            active = self.active.reshape((-1,) + (1,) * len(shape))
+            mask = active if mask is None else mask & active
+        if mask is not None and mask.all():
+            mask = None
+        full = (max(len(tile) for tile in (*tiles, mask) if tile is not None), *shape)
+        tiles = tuple(t if t.shape == full else np.broadcast_to(t, full) for t in tiles)
+        if mask is None:
+            return None, [tile.ravel() for tile in tiles], full
+        lanes = np.broadcast_to(mask, full)
+        return lanes, [tile[lanes] for tile in tiles], full
+
+    def _leave_out_blanks(self, tile: Array) -> None:
+        if len(tile) < len(self.programs) or self.active is not None:
+            return
+        self.finds_blanks = False
+        holds_data = tile.reshape(len(tile), -1).any(1)
+        if not holds_data.all():
+            raise BlankProgramsError(self.programs[holds_data])
+
+
+def _scattered(values: Array, lanes: Array, full: tuple[int, ...]) -> Array:
+    if lanes is None:
+        return values.reshape(full)
+    tile = np.zeros(full, values.dtype)
+    tile[lanes] = values
+    return tile

@@ -1,0 +1,109 @@
+"""A kernel: whether it does bookkeeping, and its launch."""
+
+from __future__ import annotations
+
+import ctypes
+import math
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..sizes import LARGE, SMALL
+from .arithmetic import element_of
+from .batch import Batch, BlankProgramsError
+from .elements import Element
+from .memory import BlockOf, Memory
+from .steps import Translator
+from .syntax import Operation, parameter_types, parse, types_in
+
+if TYPE_CHECKING:
+    from .elements import Array
+    from .steps import Body
+
+_BATCH_ELEMENTS = 1 << 17
+"""Of one value, so that a step's operands stay in the CPU's cache."""
+_MOST_RESIDENT = 1024
+"""A launch of more programs cannot count on their running together on a card either."""
+
+_PRODUCT = re.compile(r"\btt\.dot")
+_READS_FLOATS = re.compile(r"\btt\.(descriptor_)?load .*!tt\.(ptr<|tensordesc<.*x)b?f\d")
+_FLOAT_ARITHMETIC = re.compile(
+    r"\b(arith\.(add|sub|mul|div|max\w*|min\w*)f|math\.(?!absi)\w+|tt\.(\w+_elementwise|fp_to_fp))\b"
+    r"|\btt\.elementwise_inline_asm"
+)
+# Bytes are left out: where floats go in, they are quantised values, unless they are booleans.
+_WRITES_INTEGERS = re.compile(r"\btt\.(store|atomic_\w+) .*!tt\.ptr<i(16|32|64)>|!tt\.ptr<i1>")
+
+
+class Kernel:
+    def __init__(self, code: str) -> None:
+        self._code = code
+        self._reads_floats = bool(_READS_FLOATS.search(code))
+        self._most_elements = _most_elements(code, self._reads_floats)
+
+    def is_run(self, grid: Sequence[int]) -> bool:
+        return self._most_elements > 0 and math.prod(grid) * self._tile <= self._most_elements
+
+    def read_arguments(self, addresses: Sequence[int]) -> list[Array]:
+        """Copy the launch's arguments, each from its address, as the driver is given them."""
+        return [
+            element.decode(
+                np.frombuffer(
+                    ctypes.string_at(addresses[index], element.stored.itemsize), element.stored
+                )
+            )
+            for index, element in enumerate(self._parameters)
+        ]
+
+    def launch(self, block_of: BlockOf, grid: tuple[int, int, int], arguments: list[Array]) -> None:
+        memory = Memory(block_of)
+        count, at_once = math.prod(grid), max(1, _BATCH_ELEMENTS // self._tile)
+        is_wide = self._reads_floats and count * self._tile > SMALL
+        if count <= _MOST_RESIDENT and "scf.while" in self._code:
+            at_once = count  # Its programs may wait for each other.
+        with np.errstate(all="ignore"):
+            for first in range(0, count, at_once):
+                programs = np.arange(first, min(first + at_once, count))
+                try:
+                    self._body(Batch(memory, grid, programs, finds_blanks=is_wide), arguments)
+                except BlankProgramsError as blanks:
+                    if len(blanks.others):
+                        self._body(Batch(memory, grid, blanks.others), arguments)
+
+    @cached_property
+    def _tile(self) -> int:
+        """The elements of the largest value."""
+        tiles = set(re.findall(r"tensor<[^>]*>", self._code))
+        return max((math.prod(kind.shape) for kind in types_in(" ".join(tiles))), default=1)
+
+    @cached_property
+    def _module(self) -> Operation:
+        return parse(self._code)
+
+    @cached_property
+    def _function(self) -> Operation:
+        return next(f for f in self._module.regions[0][""].operations if f.keyword == "public")
+
+    @cached_property
+    def _parameters(self) -> list[Element]:
+        return [element_of(kind) for kind in parameter_types(self._function)]
+
+    @cached_property
+    def _body(self) -> Body:
+        return Translator(self._module).function(self._function)
+
+
+def _most_elements(code: str, reads_floats: bool) -> int:
+    """The size of the largest launch that is run."""
+    if _PRODUCT.search(code):
+        return 0
+    if reads_floats and "scf.while" in code and "tt.atomic" in code:
+        return 0  # Its programs search the floats together, and its integers are only scratch.
+    if _WRITES_INTEGERS.search(code):
+        return LARGE
+    if _FLOAT_ARITHMETIC.search(code):
+        return 0
+    return SMALL if reads_floats else LARGE
