@@ -10,6 +10,7 @@ from builder.progress import some_of
 from builder.seal.record import SealRecord
 from builder.seal.rounds import Proof
 from builder.serve.compile_events import subjects
+from builder.serve.simulation_library import calls_listed_in
 from builder.serve.trial import TrialServer
 
 _REPORTED = {"model", "arguments", "variables", "device", "kernels"}
@@ -101,16 +102,25 @@ def _report_refusals(servers: Sequence[TrialServer]) -> Iterator[Finding]:
 
 
 def _report_simulation_limits(servers: Sequence[TrialServer]) -> Iterator[Finding]:
-    """Yield a warning for each way in which a real card may compile more than a simulated one."""
+    """Yield a finding for each way in which a real card may compile other kernels."""
     events = [event for server in servers for event in server.events]
-    calls = subjects(events, "unmodelled")
-    if calls:
+    calls, harmless = set(subjects(events, "unmodelled")), calls_listed_in("harmless.txt")
+    if calls - harmless:
+        yield Finding(
+            "not-simulated",
+            "error",
+            some_of(sorted(calls - harmless)),
+            "the simulated card does not model this, and the server went on without it, so it may "
+            "have compiled other graphs than it would on a real card",
+            "Choose server arguments that avoid the call, or seal on the real card.",
+        )
+    if calls & harmless:
         yield Finding(
             "not-simulated",
             "warning",
-            some_of(calls),
-            "the simulated card does not model this, and the server went on without it",
-            "A real card may take another path. Try the image on one with BUILDER_JIT=deny.",
+            some_of(sorted(calls & harmless)),
+            "the simulated card does not model this, which changes nothing that is compiled",
+            "Nothing needs to be done.",
         )
     libraries = subjects(events, "ptx")
     if libraries:
