@@ -3,10 +3,12 @@ TARGET ?= cuda-a800
 ARGS ?=
 # A part of `make e2e` or `make bench`, such as PART=a800 or PART=bundle.
 PART ?=
+# The Python that has torch, for `make on-card`.
+PYTHON ?= python3
 
 BIN := .venv/bin
 
-.PHONY: image demo dcu-standin test quick lint docs e2e bench setup setup-tests venv venv-dev engine test-machine
+.PHONY: image demo dcu-standin on-card test quick lint docs e2e bench setup setup-tests venv venv-dev engine test-machine
 MAKEFLAGS += --no-print-directory
 # Python images often set it, and every process would then compile its imports.
 unexport PYTHONDONTWRITEBYTECODE
@@ -22,6 +24,10 @@ demo:
 # Shows the two DCU failures on a stand-in for the vendor's image, builds `dcu` on it, and tries again.
 dcu-standin: setup
 	$(BIN)/python -m tests.standins.dtk.watch $(ARGS)
+
+# On a GPU machine with Python, torch, Triton, gcc and nvcc: compares the simulated card with the real one.
+on-card:
+	$(PYTHON) -m scripts.on_card $(ARGS)
 
 test: setup-tests
 	@$(MAKE) lint
