@@ -54,8 +54,8 @@ def _index(address: str) -> str:
     # No message repeats the address, which may hold a password.
     if secrets_in(address) or "@" in address:
         raise ValueError(
-            "this address holds a login, a query or what looks like a token\n"
-            "Put a login in ~/.netrc. An address with a token belongs in PIP_EXTRA_INDEX_URL."
+            "this address holds credentials, a query or what looks like a token\n"
+            "Put credentials in ~/.netrc. An address with a token belongs in PIP_EXTRA_INDEX_URL."
         )
     if not re.fullmatch(
         r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/[\w./+~%-]*)?", address, re.A
@@ -256,7 +256,7 @@ class Recipe(Section):
     no_deps: tuple[PythonRequirement, ...] = ()
     """Python requirements that are installed without their dependencies, over `packages`."""
     index: Index | None = None
-    """The package index, in place of pip's. Its login comes from `~/.netrc` or pip's settings."""
+    """The package index, in place of pip's. Credentials come from `~/.netrc` or pip's settings."""
     extra_indexes: tuple[Index, ...] = ()
     """Package indexes that are searched as well."""
     source_packages: tuple[ListedPackage, ...] = ()

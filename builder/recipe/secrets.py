@@ -96,6 +96,8 @@ def _in_command(target: Target) -> Iterator[_Secret]:
 
 
 def _describe_server_flags(target: Target, words: Sequence[str]) -> str | None:
+    if not any("--" in word for word in words):
+        return None  # Reading the profiles takes longer than all the rest.
     for server in Server.every(target.search):
         for argument in server.parse_command(words).arguments:
             if argument.flag in server.secret_flags and any(map(_may_be_secret, argument.values)):

@@ -3,6 +3,8 @@ set -eu
 
 export TARGET_PLATFORM="$1" FILES=/build/files NEEDS=/build/needs OUT=/build/out
 export SOURCE=/build/unpacked
+# A base that builder made may forbid compiling, which is meant for its server.
+export BUILDER_JIT=allow
 script=$2
 shift 2
 

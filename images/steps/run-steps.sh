@@ -47,6 +47,14 @@ check_packages() {
     [ -z "$protected" ] || python3 "$here/protect_packages.py" "$1" "$scratch/packages" "$protected" "$number"
 }
 
+# The server's user must still be able to write to its home, where root has just made directories.
+return_home() {
+    [ -d "$HOME" ] || return 0
+    owner=$(stat -c %u:%g "$HOME")
+    [ "${owner%:*}" = 0 ] || find "$HOME" -xdev -user 0 -newer "$scratch/start" -exec chown -h "$owner" {} +
+}
+
+touch -d @$(($(date +%s) - 1)) "$scratch/start"
 image_bundle=${SSL_CERT_FILE:-/etc/ssl/certs/ca-certificates.crt}
 for step in "$@"; do
     [ ! -s /run/builder/ca.pem ] || trust_both_bundles
@@ -59,5 +67,6 @@ for step in "$@"; do
         exit "$status"
     fi
     check_packages compare
+    return_home
     number=$((number + 1))
 done

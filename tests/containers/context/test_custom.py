@@ -96,6 +96,7 @@ def test_a_step_may_not_replace_the_vendors_torch(project, workshop, docker):
 @pytest.mark.heavy
 def test_a_step_has_the_sdk_and_apt_and_comes_before_the_patches(project, workshop, docker):
     workshop.root.write("opt/sdk/env.sh", "export SDK_NAME=sourced\nsdk_tool() { :; }\n")
+    project.write("images/tool/build.sh", 'echo "$BUILDER_JIT" >"$OUT/jit"')
     Packages(project.root / "recipes/site").install("demo", source="ANSWER = 0\n")
     project.write(
         "patches/answer/patch.yaml",
@@ -109,16 +110,18 @@ def test_a_step_has_the_sdk_and_apt_and_comes_before_the_patches(project, worksh
     )
     write_recipe(
         project,
-        workshop.build(),
+        workshop.build("ENV BUILDER_JIT=deny"),
+        components={"tool": {"script": "tool/build.sh", "outputs": {"jit": "/jit"}}},
         sdk={"script": "/opt/sdk/env.sh"},
         files={"site": SITE},
         steps=[
             f'test "$SDK_NAME" = sourced && sed -i "s/= 0/= 41/" {SITE}/demo/__init__.py',
-            "apt-get install -y hello",
+            'test "$BUILDER_JIT" = allow && apt-get install -y hello',
         ],
         patches=["answer"],
     )
     ran = project.make()
     assert ran.status == 0, ran.stdout + ran.stderr
     script = "hello; python3 -c 'import demo; print(demo.ANSWER)'; ls /var/lib/apt/lists"
-    assert output_of(docker, project.tag, "sh", "-c", script) == "Hello, world!\n42\n"
+    said = output_of(docker, project.tag, "sh", "-c", f"{script}; cat /jit; echo $BUILDER_JIT")
+    assert said == "Hello, world!\n42\nallow\ndeny\n"

@@ -15,6 +15,7 @@ DATA = (Path.home() / "data/words").read_text() + (cache / "huggingface/tokens")
 (cache / "vllm").mkdir(exist_ok=True)
 (cache / "vllm/log").write_text("started")
 (Path.home() / ".triton").mkdir(exist_ok=True)
+(Path.home() / ".triton/kernel").write_text("")
 """
 START = ("python3", "-c", "import server; print(server.DATA)")
 
@@ -42,7 +43,9 @@ def test_packages_and_data_in_the_bases_home_stay_usable(
     assert output_of(docker, base, *START) == "one two\n"
     assert docker.run(Container(base, START, user="12345", read_only=True)).status
 
-    project.recipe("checks: {imports: [server]}", base=f"image: {base}")
+    # A step runs as root, and must leave the home of another user writable.
+    steps = ["mkdir ~/.triton"] if home != "root" else []
+    project.recipe(f"checks: {{imports: [server]}}\nsteps: {steps}", base=f"image: {base}")
     ran = project.make()
 
     assert (ran.status, ran.json["findings"]) == (0, [])

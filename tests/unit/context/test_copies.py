@@ -6,6 +6,7 @@ import pytest
 
 from builder.context.dockerfile import dockerfile
 from builder.context.plan import Plan
+from builder.deliver.matrix_changes import Changes
 from builder.errors import InputError
 
 
@@ -33,8 +34,10 @@ def test_a_source_is_relative_to_the_recipe_that_names_it_and_steps_may_repeat(p
     project.write("team/base.yaml", "extends: dcu\nfiles: {a: /a}\nsteps: [ldconfig]")
     child = "extends: ../team/base.yaml\nfiles: {append: /b}\nsteps: [ldconfig]"
     project.write("recipes/app.yaml", child)
-    target = project.target()
+    target, names = project.target(), ("team/a", "recipes/a")
     assert target.local_inputs == [project.root / "team/a", project.root / "recipes/append"]
+    changes = [Changes(project.root, (project.root / n,), frozenset(target.files)) for n in names]
+    assert [each.reason_for(target) for each in changes] == ["team/a changed", None]
     assert target.recipe.steps == ("ldconfig", "ldconfig")
 
 
