@@ -14,7 +14,8 @@ from benchmarks.simulated_seal import Steps
 from builder.engine.detect import find_engine
 from builder.locations import SearchPath, cache_dir
 from builder.profiles.card import load_card
-from builder.seal.steps import SealOptions, seal
+from builder.seal.request import SealOptions
+from builder.seal.steps import seal
 from builder.serve.device import devices_for
 from builder.verify.tiny_model import write_tiny_model
 

@@ -16,15 +16,16 @@ from pathlib import Path
 from unittest import mock
 
 from benchmarks.cold_start import cpu_seconds
+from builder.agent.traffic.batches import Batch
+from builder.agent.traffic.kinds import as_response_format, completion_request, random_schema
 from builder.engine.detect import find_engine
 from builder.locations import SearchPath
 from builder.profiles.card import load_card
 from builder.progress import Progress
-from builder.seal.steps import SealOptions, seal
-from builder.seal.traffic import as_response_format, completion_request, random_schema
+from builder.seal.request import SealOptions
+from builder.seal.steps import seal
 from builder.serve.device import devices_for
 from builder.serve.simulation_mount import BOOKKEEPING_SWITCH
-from builder.serve.trial import Batch
 from tests.support.published_models import CONFIGS, weightless
 from tests.support.sealed_start import broken_compilers, confined_start, unseen_traffic
 

@@ -13,6 +13,9 @@ from builder.agent.in_place import payload
 from builder.context.plan import STEPS
 from builder.context.prebuild_request import prebuild_request
 from builder.context.zipapp import agent_zipapp
+from builder.locations import SearchPath
+from builder.profiles.accelerator import list_toolkits
+from builder.profiles.server import Server
 from builder.recipe.patches import Patch
 from builder.recipe.targets import Target
 
@@ -36,7 +39,8 @@ def portable_agent(
     default: Target | None,
     other_ids: Sequence[str] = (),
 ) -> bytes:
-    """`patches` are not bound to an accelerator. The same inputs give the same bytes."""
+    """Return the agent's reproducible file, with `patches` not yet bound to an accelerator."""
+    search = targets[0].search if targets else SearchPath.default()
     contents = payload.Payload(
         builder=__version__,
         patches={patch.id: patch.as_json() for patch in patches},
@@ -46,11 +50,17 @@ def portable_agent(
                 "patches": target.recipe.patches,
                 "prebuild": prebuild_request(target),
                 "sdk_script": target.recipe.sdk and target.recipe.sdk.script_list,
+                "server": target.recipe.server,
+                "command": [*(target.recipe.entrypoint or ()), *(target.recipe.command or ())],
+                # A variable that extends itself needs the image's own value.
+                "env": {n: v for n, v in target.recipe.env.items() if f"${{{n}}}" not in v},
             }
             for target in targets
         },
         default_target=default.name if default else None,
         sdk_wrapper=(STEPS / "in-sdk.sh").read_text(),
+        servers={server.name: server.model_dump() for server in Server.every(search)},
+        toolkits=list_toolkits(search),
     )
     with zipfile.ZipFile(io.BytesIO(agent_zipapp())) as agent:
         members = {name: agent.read(name) for name in agent.namelist()}

@@ -30,7 +30,7 @@ from builder.profiles.server import UNKNOWN_SERVER, server_of
 from builder.progress import Progress
 from builder.recipe.model_schema import ModelSection
 from builder.recipe.targets import Target
-from builder.seal.steps import SealOptions
+from builder.seal.request import SealOptions
 from builder.serve.command import server_command
 from builder.serve.launcher import is_launcher
 from builder.serve.server_config import create_config_reader

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from builder.errors import InputError
 from builder.faults.report import Check
@@ -11,7 +12,8 @@ from builder.make.model_baking import model_path
 from builder.profiles.card import load_card
 from builder.recipe.targets import Target
 from builder.seal.compilers import LACKS_A_COMPILER
-from builder.seal.steps import SealOptions
+from builder.seal.portable import read_seal_manifest
+from builder.seal.request import SealOptions
 from builder.serve import simulation
 from builder.serve.device import default_device, devices_for
 from builder.verify.seal_advice import FIXED_BY_A_SEAL
@@ -24,10 +26,15 @@ class SealRequest:
     cards: tuple[str, ...] = ()
     """With none, a CUDA target gets its recipe's card, and any other this host's device."""
     arguments: tuple[str, ...] = ()
+    file: Path | None = None
+    """A seal that was made before, to add in the place of a new one."""
 
 
 def seal_options(target: Target, request: SealRequest, tag: str | None) -> SealOptions:
     """Check the request and return the seal's options. A wrong one thus costs no build."""
+    if request.file:
+        read_seal_manifest(request.file)
+        return SealOptions(None, tag=tag, search=target.search, from_file=request.file)
     model = model_path(target)
     if model is None:
         message = "a seal is made for one model, and none is named"

@@ -27,7 +27,8 @@ from builder.progress import Progress
 from builder.recipe.targets import Target
 from builder.resolve.bases import BaseImage
 from builder.resolve.build_sdk import with_sdk
-from builder.seal.steps import SealOptions, seal
+from builder.seal.request import SealOptions
+from builder.seal.steps import seal
 from builder.verify import inheritance
 from builder.verify.verdict import verify_image
 
@@ -178,7 +179,9 @@ class _Phases:
                 checks=settle_gate_checks(result.checks),
                 image=sealed.image,
                 id=sealed.id,
-                confirm=self._confirming_command(sealed.image),
+                confirm=self._confirming_command(
+                    sealed.image, "--model", str(options.model or "DIR")
+                ),
             )
         return replace(
             result,
@@ -239,10 +242,10 @@ class _Phases:
         cache = cache_for(engine, plan.target, options.cache, progress)
         return build_image(engine, plan, progress, cache=cache, no_cache=options.no_cache)
 
-    def _confirming_command(self, tag: str) -> str | None:
+    def _confirming_command(self, tag: str, *more: str) -> str | None:
         """Return the command that checks an image on a real card, which `make` cannot do."""
         recipe = self.plan.recipe
         if recipe.accelerator.kind == CPU or not recipe.has_python:
             return None
         flags = ["--engine", self.options.engine] if self.options.engine else []
-        return shlex.join(["builder", "verify", tag, "--device", *flags])
+        return shlex.join(["builder", "verify", tag, "--device", *more, *flags])

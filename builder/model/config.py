@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from builder.agent.traffic.pictures import describes_vision
 from builder.formats.stored import json_object
 
 
@@ -45,9 +46,7 @@ class ModelConfig:
 
     @property
     def has_vision(self) -> bool:
-        thinker = self.values.get("thinker_config")
-        keys = [*self.values, *(thinker if isinstance(thinker, dict) else ())]
-        return any(word in key for key in keys for word in ("vision", "visual", "image_token"))
+        return describes_vision(self.values)
 
 
 def values_of(document: Any, key: str, depth: int = 4) -> Iterator[Any]:

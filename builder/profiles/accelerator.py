@@ -11,6 +11,7 @@ from pydantic import Field
 from builder.errors import InputError
 from builder.formats.document import Section
 from builder.formats.values import Architecture, ImagePath, Line, Name, Pattern, Variable, Version
+from builder.locations import SearchPath
 from builder.profiles.loading import Profile
 
 CPU = "cpu"
@@ -99,3 +100,8 @@ class AcceleratorKind(Profile):
             if not re.fullmatch(self.architectures.pattern, name):
                 message = f"`accelerator`: {name} is no {self.name} architecture"
                 raise InputError(message, remedy, where=where)
+
+
+def list_toolkits(search: SearchPath) -> list[str]:
+    """Return the places where an image may have the toolkit of any kind of card."""
+    return [toolkit for kind in AcceleratorKind.every(search) for toolkit in kind.toolkits]

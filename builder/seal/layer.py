@@ -13,19 +13,17 @@ from builder.context.quoting import exec_form, word
 from builder.engine.protocol import Build, Engine, Image
 from builder.errors import BuilderError, InputError
 from builder.files import add_to_tar
+from builder.image.agent import call_agent
 from builder.image.labels import SEALED_LABEL
 from builder.locations import IMAGE_STATE, cache_dir
 from builder.profiles.server import Server
 from builder.seal.record import SealRecord
-
-# The same path while sealing and serving, since Triton's and vLLM's caches hold absolute ones.
-KERNELS = "/tmp/kernels"
+from builder.serve.servable import Servable
 
 
 def cache_env(server: Server) -> dict[str, str]:
-    """Returns the variables that send the caches of every JIT site and of `server` to KERNELS."""
-    of_server = {name: f"{KERNELS}/{directory}" for name, directory in server.caches.items()}
-    return caches.environment(KERNELS) | of_server | server.seal_variables
+    """Return the variables that send every cache to the directory which a seal keeps."""
+    return caches.seal_environment(server.model_dump())
 
 
 @dataclass(frozen=True)
@@ -42,6 +40,21 @@ class LayerBuilder:
     env: Mapping[str, str]
     folder: Path
     images: list[Image] = field(default_factory=list)
+
+    @classmethod
+    def for_image(
+        cls,
+        engine: Engine,
+        servable: Servable,
+        reference: str,
+        env: Mapping[str, str],
+        folder: Path,
+    ) -> LayerBuilder:
+        """Return a builder of layers on the image of `servable`, which works below `folder`."""
+        site = call_agent(engine, servable.image.id, "seal", {"action": "locate"})["site"]
+        return cls(
+            engine, servable.image, reference, site, servable.server, env, folder / "context"
+        )
 
     @property
     def archive(self) -> Path:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
+from builder.agent.sealing.events import subjects
+from builder.agent.traffic.proving import Proof
 from builder.faults.report import Check, Finding, Outcome, Report
 from builder.progress import some_of
 from builder.seal.record import SealRecord
-from builder.seal.rounds import Proof
-from builder.serve.compile_events import subjects
+from builder.serve.servable import Servable
 from builder.serve.simulation_library import calls_listed_in
 from builder.serve.trial import TrialServer
 
@@ -27,6 +29,8 @@ class SealResult(Outcome):
     proofs: int
     """The most proofs that one device needed."""
     layer_bytes: int
+    file: Path | None = None
+    """Where the seal was also written."""
 
     def as_json(self) -> dict[str, object]:
         """Return the fields that the command's JSON has besides the checks and findings."""
@@ -37,6 +41,7 @@ class SealResult(Outcome):
             **self.record.model_dump(mode="json", include=_REPORTED),
             "proofs": self.proofs,
             "layer_bytes": self.layer_bytes,
+            "file": self.file and str(self.file),
         }
 
     def as_report(self) -> Report:
@@ -45,7 +50,7 @@ class SealResult(Outcome):
 
 
 def summarise_warm_ups(
-    warm_ups: Sequence[TrialServer], proofs: Sequence[Proof], evidence: str
+    warm_ups: Sequence[TrialServer], proofs: Sequence[Proof[TrialServer]], evidence: str
 ) -> Check:
     """Return the `warm-up` check, which also says what the seal could not reach."""
     servers = [*warm_ups, *(proof.server for proof in proofs)]
@@ -55,7 +60,7 @@ def summarise_warm_ups(
     return Check("warm-up", f"{answered} requests, {compiles} compiles{evidence}", findings)
 
 
-def summarise_proofs(proofs: Sequence[Proof], evidence: str) -> Check:
+def summarise_proofs(proofs: Sequence[Proof[TrialServer]], evidence: str) -> Check:
     """Return the `proof` check, which fails if the last proof on any device compiled a kernel."""
     rounds = max(proof.number for proof in proofs)
     misses = tuple(
@@ -87,6 +92,17 @@ def report_pinned_blocks(arguments: Sequence[str]) -> Finding:
         "a little below what the card holds",
         f"For another number, seal with `-- {flag} N`.",
     )
+
+
+def report_unstored_paths(servable: Servable) -> Iterator[Finding]:
+    """Yield a warning for each path of this host that the sealed command names."""
+    for _, place in servable.access.argument_mounts:
+        message = "the sealed command names this path of the host, which is not in the image"
+        fix = (
+            f"Serve with `--volume {place}:{place}:ro`, or put it in the image with the recipe's "
+            "`files` and seal again."
+        )
+        yield Finding("bad-input", "warning", place, message, fix)
 
 
 def _report_refusals(servers: Sequence[TrialServer]) -> Iterator[Finding]:

@@ -2,29 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from builder import __version__
-from builder.errors import CheckFailedError, InputError, StepFailedError
+from builder.agent.sealing.events import Event, subjects
+from builder.agent.traffic.batches import Batch
+from builder.agent.traffic.proving import Proof, prove
+from builder.agent.traffic.workload import Workload
+from builder.errors import StepFailedError
 from builder.files import sha256_of
 from builder.profiles.accelerator import CPU
 from builder.progress import Progress, some_of
 from builder.seal import compilers, simulated
-from builder.seal.hooks import find_missing_hooks
 from builder.seal.layer import LayerBuilder
 from builder.seal.model_facts import ModelFacts
 from builder.seal.record import ModelFingerprint, SealedDevice, SealedModel, SealRecord
-from builder.seal.workload import Workload
-from builder.serve.compile_events import Event, subjects
+from builder.seal.workload import read_workload
 from builder.serve.device import Conditions, Device
 from builder.serve.servable import Servable
-from builder.serve.trial import AgentAnswer, Batch, TrialServer, start_trial
+from builder.serve.trial import TrialServer, start_trial
 
-MAX_ADDITIONS = 3
-"""How often the kernels that a proof compiled are added to the seal, before the seal fails."""
 MEMORY_MARGIN = 0.05
 """The share of a simulated card that the warm-up leaves free, for what a real driver allocates."""
 # Each proof has another number of KV blocks than the warm-up, as a real card would.
@@ -35,22 +38,13 @@ class _NeedsToolchainError(Exception):
     """The server went on without a kernel that it could not compile."""
 
 
-class _Environment(AgentAnswer):
+class _Environment(BaseModel):
     """What the agent sees from inside the server's container."""
 
     model: ModelFingerprint
     cards: tuple[str, ...]
     cpu: str
     cpu_features: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Proof:
-    """The last proof on one device."""
-
-    server: TrialServer
-    number: int
-    """It counts from 1. Each earlier proof compiled something, which was added to the seal."""
 
 
 @dataclass
@@ -98,29 +92,15 @@ class Sealer:
         with compilers.add_toolchain(self.layers, self.servable, self.progress) as toolchain:
             return self._run_warm_up(device, toolchain.layers, toolchain.env)
 
-    def prove(self, device: Device) -> Proof:
-        """Send new requests to the sealed image until it compiles nothing or the rounds run out."""
-        repeated = self.user_batches
-        for number in range(1, MAX_ADDITIONS + 2):
-            self.progress.step(
-                f"Proof {number} on {device.description}: "
-                "other requests, as an unknown user on a read-only root"
-            )
-            with self._start_proof(device, number) as server:
-                _require_sealed_graphs(server)
-                workload = Workload.of_server(server, self.model, is_simulated=device.is_simulated)
-                batches = [*workload.proof_batches(number), *repeated]
-                server.send([b for b in batches if b.name not in self._refused], self.progress)
-                _require_trustworthy_run(server)
-                if not server.compiled or number > MAX_ADDITIONS:
-                    break
-                self.progress.note(
-                    f"{some_of(server.compiled)} compiled {some_of(server.kernels)}, "
-                    "which is added to the seal"
-                )
-                self._keep_kernels(server)
-            repeated = [batch for batch in batches if batch.where or batch.name in server.compiled]
-        return Proof(server, number)
+    def prove(self, device: Device) -> Proof[TrialServer]:
+        """Prove the sealed image on `device`, and add to the seal whatever a proof compiles."""
+        return prove(
+            partial(self._start_proof, device),
+            self._send,
+            self._add_late_kernels,
+            refused=self._refused,
+            user_batches=self.user_batches,
+        )
 
     def _run_warm_up(
         self, device: Device, layers: LayerBuilder, toolchain_env: dict[str, str] | None = None
@@ -128,22 +108,22 @@ class Sealer:
         """Make one attempt at a warm-up, in an image from `layers`."""
         self.progress.step(f"Warming up on {device.description}, which compiles every kernel")
         with self._start_warm_up(device, layers, toolchain_env or {}) as server:
-            start = self._require_start_event(server)
-            _require_trustworthy_run(server)
-            events_at_start = len(server.events)
-            workload = Workload.of_server(server, self.model, is_simulated=device.is_simulated)
-            server.send([*workload.warm_up_batches(), *self.user_batches], self.progress)
-            _require_trustworthy_run(server)
+            start = server.require_watched()
+            simulated.refuse_tuning(server)
+            workload = read_workload(server, self.model, is_simulated=device.is_simulated)
+            self._send(server, [*workload.warm_up_batches(), *self.user_batches])
             could_add_toolchain = toolchain_env is None and compilers.has_toolchain(self.servable)
             if could_add_toolchain and subjects(server.events, "lacks"):
                 raise _NeedsToolchainError
 
-            environment = server.ask(_Environment, "describe", arguments=start.arguments)
+            environment = _Environment.model_validate(
+                server.ask("describe", arguments=start.arguments)
+            )
             if self._record is None:
                 self._record = self._create_record(server, start, environment, device)
                 server.save_bytecode(self._bytecode)
             self._add_cards(environment.cards)
-            if any(event.kind == "autotune" for event in server.events[events_at_start:]):
+            if server.tunes_on_request:
                 self._update_record(tunes_on_request=True)
             if device.is_simulated:
                 self._pin_arguments(simulated.find_pinned_arguments(self.servable, server))
@@ -162,13 +142,32 @@ class Sealer:
         servable = replace(servable, access=replace(access, env={**toolchain_env, **access.env}))
         return start_trial(layers.engine, servable, self._build_image(layers), self.timeout)
 
-    def _start_proof(self, device: Device, number: int) -> AbstractContextManager[TrialServer]:
+    @contextmanager
+    def _start_proof(self, device: Device, number: int) -> Iterator[tuple[TrialServer, Workload]]:
         """Start the sealed image as a cluster would, in other conditions than the warm-up's."""
+        self.progress.step(
+            f"Proof {number} on {device.description}: "
+            "other requests, as an unknown user on a read-only root"
+        )
         engine = self.layers.engine
         conditions = Conditions(self.layers.env, _MARGIN_PER_PROOF * number, timing_seed=number)
         servable = device.attach(engine, self.servable, conditions, self.progress)
         image = self._build_image(self.layers)
-        return start_trial(engine, servable, image, self.timeout, user=self.model.reader)
+        with start_trial(engine, servable, image, self.timeout, user=self.model.reader) as server:
+            server.require_sealed_graphs()
+            yield server, read_workload(server, self.model, is_simulated=device.is_simulated)
+
+    def _send(self, server: TrialServer, batches: list[Batch]) -> None:
+        """Send requests, and check that no compile went unseen and no made-up timing was used."""
+        server.send(batches, self.progress.detail)
+        server.require_watched()
+        simulated.refuse_tuning(server)
+
+    def _add_late_kernels(self, proof: TrialServer) -> None:
+        """Add the kernels that a proof compiled to the seal, and say so."""
+        names, kernels = some_of(proof.compiled), some_of(proof.kernels)
+        self.progress.note(f"{names} compiled {kernels}, which is added to the seal")
+        self._keep_kernels(proof)
 
     def _build_image(self, layers: LayerBuilder) -> str:
         """Build the image with all that has been collected so far, and return its id."""
@@ -176,16 +175,6 @@ class Sealer:
         if self._record is None:
             return layers.build(command, None, []).id
         return layers.build(command, self.record, [self._bytecode, self._kernels]).id
-
-    def _require_start_event(self, server: TrialServer) -> Event:
-        """Return the guard's record of the start. Without one, no compile would be counted."""
-        if server.start_event is None:
-            raise InputError(
-                f"the JIT guard did not see {self.servable.server.title} start in this image",
-                "Seal an image whose entry point runs a server of `recipes/servers/` on the "
-                "`python3` of its PATH. The recipe's `server` can name it.",
-            )
-        return server.start_event
 
     def _create_record(
         self, server: TrialServer, start: Event, environment: _Environment, device: Device
@@ -200,7 +189,7 @@ class Sealer:
             builder=__version__,
             parent=self.servable.image.id,
             model=SealedModel(name=self.model.name, **fingerprint.model_dump()),
-            arguments=_remove_run(start.arguments, command.simulation),
+            arguments=_remove_run(tuple(start.arguments), command.simulation),
             options=start.options,
             variables=start.variables,
             device=SealedDevice(
@@ -236,26 +225,6 @@ class Sealer:
         """Replace fields of the record."""
         assert self._record is not None
         self._record = self._record.model_copy(update=changes)
-
-
-def _require_trustworthy_run(server: TrialServer) -> None:
-    """Raise an error if the server could compile unseen, or has acted on made-up timings."""
-    simulated.refuse_tuning(server)
-    missing = find_missing_hooks(event.model_dump() for event in server.events)
-    if missing:
-        hooks = ", ".join(finding.where for finding in missing)
-        raise CheckFailedError(missing[0].message, missing[0].fix, where=hooks, fault=missing[0].id)
-
-
-def _require_sealed_graphs(proof: TrialServer) -> None:
-    """Raise an error if a proof's start did not match the seal, as no later start would either."""
-    differences = subjects(proof.events, "graphs-left-out")
-    if differences:
-        raise CheckFailedError(
-            f"a second start of the image does not match its seal, made for {differences[0]}",
-            "Make the image's start script give the server the same settings at each start.",
-            fault="seal-mismatch",
-        )
 
 
 def _remove_run(words: tuple[str, ...], run: tuple[str, ...]) -> tuple[str, ...]:

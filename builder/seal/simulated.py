@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NoReturn
 
+from builder.agent.sealing.events import subjects
 from builder.errors import InputError, StepFailedError
 from builder.model.vllm.header_use import require_headers
-from builder.serve.compile_events import subjects
 from builder.serve.servable import Servable
 from builder.serve.simulation import free_kv_blocks
 from builder.serve.trial import TrialServer

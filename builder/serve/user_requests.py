@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
+from builder.agent.traffic.batches import Batch, Request
 from builder.errors import InputError
 from builder.files import read_text
-from builder.serve.trial import Batch, Request
 
 MAX_FILE_BYTES = 64 << 20
 MAX_REQUESTS = 1000

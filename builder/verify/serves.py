@@ -10,6 +10,8 @@ from pathlib import Path
 from builder import process
 from builder.agent.guard.command import MODEL
 from builder.agent.guard.shell import find_inline_script
+from builder.agent.traffic.batches import Batch, Request
+from builder.agent.traffic.tasks import find_offer
 from builder.context.model import MODEL_FOLDER
 from builder.engine.protocol import Engine, Image
 from builder.errors import BuilderError, InputError, MissingError, StepFailedError
@@ -30,8 +32,7 @@ from builder.serve.device import (
 )
 from builder.serve.seal_mismatch import mismatches_in_log
 from builder.serve.servable import Servable, prepare
-from builder.serve.tasks import find_offer
-from builder.serve.trial import Batch, Request, TrialServer, start_trial
+from builder.serve.trial import TrialServer, start_trial
 from builder.serve.unsealed import SealRequirement, find_seal_requirement
 from builder.verify.expectation import Expectation
 from builder.verify.shell_script import list_programs

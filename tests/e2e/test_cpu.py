@@ -8,9 +8,9 @@ from contextlib import contextmanager
 import pytest
 import requests
 
+from builder.agent.traffic import kinds
 from builder.engine.protocol import Build
 from builder.engine.service import started
-from builder.seal import traffic
 from builder.serve.servable import prepare
 from scripts.demo import ask_for_a_person
 from tests.support.cli import builder
@@ -128,6 +128,6 @@ def test_a_vision_model_is_sealed_with_a_picture_among_its_requests(image):
     arguments = ("--max-model-len=2048", "--enforce-eager", "--skip-mm-profiling")
     with sealing(image, f"{TAG}-vision", *arguments, model=SMOL_VLM) as report:
         assert "warm-up-refused" not in str(report["findings"])
-        text_only = traffic.warm_up_batches(traffic.Features(2048))
+        text_only = kinds.warm_up_batches(kinds.Features(2048))
         count = sum(len(batch.requests) for batch in text_only) + 1
         assert report["checks"][0]["reason"].startswith(f"{count} requests")

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
+from builder.agent.traffic.pictures import bar_chart
 from builder.model.parity import server as client
 from builder.model.parity.compare import compare
-from builder.model.parity.pictures import bar_chart
 from builder.model.parity.reference import read_reference
 from tests.support.cli import builder
 from tests.support.cpu_servers import given_or_built_image, running

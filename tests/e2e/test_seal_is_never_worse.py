@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import pytest
 
+from builder.agent.traffic.batches import Batch, Request
 from builder.locations import SearchPath
 from builder.profiles.card import load_card
-from builder.serve.trial import Batch, Request
 from tests.support.cli import builder
 from tests.support.engines import engine_of
 from tests.support.models import edit_json, safetensors_bytes

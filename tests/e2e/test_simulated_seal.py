@@ -5,9 +5,9 @@ import json
 import jsonschema
 import pytest
 
+from builder.agent.sealing.events import subjects
 from builder.locations import SearchPath
 from builder.profiles.card import load_card
-from builder.serve.compile_events import subjects
 from tests.support.cli import builder
 from tests.support.engines import engine_of
 from tests.support.projects import output_of

@@ -8,7 +8,7 @@ from builder.engine.protocol import Container
 from builder.image.agent import ARBITRARY_USER
 from builder.progress import Progress
 from builder.seal.model_facts import read_model_facts
-from builder.seal.workload import Workload
+from builder.seal.workload import read_workload
 from builder.serve.device import Conditions, SimulatedDevice
 from builder.serve.servable import prepare
 from builder.serve.trial import start_trial
@@ -53,4 +53,4 @@ def confined_start(engine, image, model, card, arguments=(), mounts=(), env=(), 
 def unseen_traffic(engine, server, model, seed):
     """No proof of a seal has a number as high as these."""
     facts = read_model_facts(engine, server.servable.image, model)
-    return Workload.of_server(server, facts, is_simulated=True).proof_batches(7 + seed)
+    return read_workload(server, facts, is_simulated=True).proof_batches(7 + seed)

@@ -7,9 +7,10 @@ import textwrap
 from pathlib import Path
 
 from builder.agent.guard import installation, seal
+from builder.agent.guard.caches import KERNELS
 from builder.locations import SearchPath
 from builder.profiles.server import Server
-from builder.seal.layer import KERNELS, cache_env
+from builder.seal.layer import cache_env
 from tests.support.extensions import Environment
 
 SAMPLE = Path(__file__).parents[1] / "formats/seal-1/seal.json"

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from . import compile_log, seal
 from .command import matches
 from .sites import SITES
 
+KERNELS = "/tmp/kernels"
+"""The same path while sealing and serving, since Triton's and vLLM's caches hold absolute ones."""
 OTHER_STARTS = "other-starts"
 """The directory for the server caches of starts that differ from the seal."""
 _TRANSIENT = (f"{OTHER_STARTS}/*", ".seed*", "lock", "*/lock", "*.lock", "*.tmp")
@@ -21,11 +24,13 @@ _HOST_CODE = [pattern for site in SITES for pattern in site.host_code]
 _TRACES = [pattern for site in SITES for pattern in site.traces]
 
 
-def environment(kernels: str) -> dict[str, str]:
-    """Returns the variables that send every site's cache to the directory `kernels`."""
-    paths = {name: f"{kernels}/{path}" for name, path in directories().items()}
+def seal_environment(server: Mapping[str, Any]) -> dict[str, str]:
+    """Returns the variables that send the caches of every site and of a server to KERNELS."""
+    paths = {
+        name: f"{KERNELS}/{path}" for name, path in {**directories(), **server["caches"]}.items()
+    }
     settings = {name: value for site in SITES for name, value in site.settings.items()}
-    return {seal.VARIABLE: kernels, **paths, **settings}
+    return {seal.VARIABLE: KERNELS, **paths, **settings, **server["seal_variables"]}
 
 
 def directories() -> dict[str, str]:

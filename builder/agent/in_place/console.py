@@ -19,7 +19,7 @@ from builder.agent.protocol import AgentError, Json
 _CHECK_FAILED, _BAD_INPUT, _MISSING, _STEP_FAILED, _INTERRUPTED = 1, 2, 3, 4, 130
 _FAULTS = {
     _CHECK_FAILED: "patch-drifted patch-probe-failed patched-file-changed patch-missing "
-    "patch-interrupted",
+    "patch-interrupted seal-incomplete seal-mismatch seal-does-not-fit jit-hook-missing",
     _BAD_INPUT: "bad-input patch-state-damaged patch-state-too-new jit-unsupported-arch",
     _MISSING: "missing-on-host missing-python-package patch-not-writable cache-not-writable "
     "guard-not-installed jit-no-cc jit-no-nvcc jit-no-ninja jit-no-python-h",
@@ -39,6 +39,8 @@ examples:
   python3 %(prog)s patch apply
   python3 %(prog)s prebuild
   python3 %(prog)s patch revert
+  python3 %(prog)s seal --model ./Qwen3-8B --out qwen3.seal -- --max-model-len 8192
+  python3 %(prog)s seal --from qwen3.seal
 """
 
 
@@ -78,7 +80,7 @@ def _parser(payload: Payload) -> argparse.ArgumentParser:
     shared.add_argument("--report", type=Path, help=argparse.SUPPRESS)
 
     parser = _Parser(
-        description="Patches and prebuilds in this Python environment, with no network.",
+        description="Patches, prebuilds and seals in this Python environment, with no network.",
         epilog=_EXAMPLES if payload.default_target else _with_target(_EXAMPLES),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -93,6 +95,12 @@ def _parser(payload: Payload) -> argparse.ArgumentParser:
     prebuild.add_argument("--arch", action="append", default=[], help="such as gfx928 or sm_80")
     prebuild.add_argument("--toolchain", metavar="DIR", help="a prefix with compilers in its bin")
     prebuild.add_argument("--remove", action="store_true", help="take kernels and guard out again")
+    seal = commands.add_parser("seal", parents=[shared], help="compile every kernel of a model")
+    seal.add_argument("--model", metavar="DIR", type=Path, help="the model to serve on the card")
+    seal.add_argument("--out", metavar="FILE", type=Path, help="where to write the seal")
+    seal.add_argument("--from", dest="file", metavar="FILE", type=Path, help="install this seal")
+    seal.add_argument("--timeout", metavar="SECONDS", type=int, default=3600, help="for each start")
+    seal.add_argument("arguments", metavar="ARG", nargs="*", help="for the server, after `--`")
     return parser
 
 
@@ -123,6 +131,8 @@ def _run(payload: Payload, target: Json | None, options: argparse.Namespace) -> 
 def _dispatch(
     payload: Payload, target: Json | None, state: Path, options: argparse.Namespace
 ) -> Json:
+    if options.command == "seal":
+        return _seal(payload, target, state, options)
     if options.command == "prebuild" and options.remove:
         return actions.remove_prebuilt(state, dry_run=options.dry_run)
     if options.command == "prebuild":
@@ -134,6 +144,20 @@ def _dispatch(
         return actions.status(payload, target, options.ids, state)
     change = actions.apply if options.action == "apply" else actions.revert
     return change(payload, target, options.ids, state, dry_run=options.dry_run)
+
+
+def _seal(payload: Payload, target: Json | None, state: Path, options: argparse.Namespace) -> Json:
+    # Imported late, since patching has no use for it.
+    from builder.agent.in_place import sealing
+
+    makes_one = options.model or options.out or options.arguments
+    if options.file and not (makes_one or options.dry_run):
+        return sealing.install_seal(payload, target, state, options.file)
+    if options.file or options.dry_run or not (options.model and options.out):
+        remedy = "Give `--model DIR --out FILE` to make a seal, or `--from FILE` to install one."
+        raise AgentError("bad-input", "these options do not go together", remedy)
+    choices = {name: vars(options)[name] for name in ("model", "out", "arguments", "timeout")}
+    return sealing.make_seal(payload, target, state, **choices)
 
 
 def _failure(error: AgentError) -> tuple[Json, int]:

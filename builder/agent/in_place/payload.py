@@ -21,10 +21,13 @@ class Payload:
     other_ids: list[str]
     """Patches that exist, but that this run has no need to carry."""
     targets: dict[str, Json]
-    """By name: `patches` (ids), the `prebuild` request and the `sdk_script`."""
+    """By name: `patches`, the `prebuild` request, `sdk_script`, `server`, `command`, `env`."""
     default_target: str | None
     sdk_wrapper: str
     """A bash script that sources its first argument and runs the rest."""
+    servers: dict[str, Json]
+    """The profiles, by name."""
+    toolkits: list[str]
 
     @classmethod
     def load(cls) -> Payload:

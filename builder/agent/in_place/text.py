@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator, Sequence
 
 from builder.agent.patching import records
@@ -13,6 +14,12 @@ def result_lines(result: Json, *, explain: bool = False) -> Iterator[str]:
         yield from _patch_lines(result)
     elif "patches" in result:
         yield from catalogue_lines(result["patches"], explain=explain)
+    elif "environment" in result:
+        yield f"Installed the seal, which was proved with {result['proof']}. Start the server with:"
+        yield f"  . {shlex.quote(result['environment'])} && {shlex.join(result['command'])}"
+    elif "proof" in result:
+        yield f"Kept {len(result['kernels'])} compiles, and proved them with {result['proof']}."
+        yield f"Wrote the seal to {result['file']}"
     elif "removed" in result:
         verb = "Would remove" if result["dry_run"] else "Removed"
         yield from (f"{verb} {file}" for file in [*result["removed"], "the JIT guard"])

@@ -43,8 +43,11 @@ class Client:
     def wait_until_healthy(self) -> Json:
         """Return the server's models, its endpoint and the compile log. No models is a timeout."""
         deadline = time.monotonic() + self.timeout
-        while not self._is_healthy():
-            if time.monotonic() > deadline:
+        while True:
+            may_start = self.locate_server()
+            if may_start and self._call(self.profile["health_path"], timeout=5)[0] == 200:
+                break
+            if not may_start or time.monotonic() > deadline:
                 return {"models": None, "endpoint": self.endpoint, "events": []}
             time.sleep(_POLL_SECONDS)
         status, text = self._call("/v1/models")
@@ -72,10 +75,15 @@ class Client:
         """Return the paths that the server has. It refuses a GET of those with 405, not 404."""
         return [path for path in paths if self._call(path)[0] == 405]
 
-    def _is_healthy(self) -> bool:
+    def post_each(self, requests: list[Json]) -> list[tuple[int, str]]:
+        """Send the requests one at a time, and return the status and text of each answer."""
+        return [self._post(request) for request in requests]
+
+    def locate_server(self) -> bool:
+        """Update the endpoint, and return whether the server may still come up."""
         # Only the running process shows the port that a start script has chosen.
         self.endpoint = find_running_endpoint(self.profile) or self.endpoint
-        return self._call(self.profile["health_path"], timeout=5)[0] == 200
+        return True  # When the server ends, so does its container, and this process with it.
 
     def _send_together(self, batch: list[Json], stall_seconds: float) -> tuple[int, str]:
         """Return the worst answer, or give up after `stall_seconds` with no sign of work."""

@@ -62,5 +62,7 @@ def show_sealed(sealed: SealResult) -> None:
         say("Not sealed, so its tag was not moved.")
         return
     say(f"Tagged {sealed.image}, with one more layer of {sealed.layer_bytes / 1e6:.1f} MB")
+    if sealed.file:
+        say(f"Wrote the seal to {sealed.file}")
     if sealed.record.device.simulated:
         say("The card was simulated: this shows that nothing compiles, not what is answered.")

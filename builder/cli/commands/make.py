@@ -67,6 +67,10 @@ def command(
         list[str] | None,
         typer.Option(metavar="CARD", help="Seal for this card, not the recipe's. May be repeated."),
     ] = None,
+    seal_from: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Add this seal file to the image. No device is needed."),
+    ] = None,
     export: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Also copy out the programs that need no container."),
@@ -162,6 +166,9 @@ def command(
     if not seal and (arguments or simulate):
         message = f"{shlex.join(arguments or ['--simulate'])} has no effect without --seal"
         raise InputError(message, "Add `--seal`, or drop it. A target is named by `--target`.")
+    if seal and seal_from:
+        raise InputError("--seal makes a new seal, and --seal-from adds one", "Give one of them.")
+    sealing = SealRequest(tuple(simulate or ()), tuple(arguments or ()), seal_from)
     search = SearchPath.default(recipes, patches)
     targets = [
         with_model_flags(with_architectures(loaded, arch), model, thinking, fix, weights)
@@ -178,7 +185,7 @@ def command(
         export=export,
         builder=builder,
         offline=fetched,
-        seal=SealRequest(tuple(simulate or ()), tuple(arguments or ())) if seal else None,
+        seal=sealing if seal or seal_from else None,
         cache=CacheOptions(
             tuple(cache_place(text, "--cache-from") for text in cache_from or ()),
             cache_place(cache_to, "--cache-to") if cache_to else None,

@@ -35,6 +35,13 @@ def command(
     requests: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Requests of your own, as JSON lines.")
     ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the seal to this file.")
+    ] = None,
+    from_file: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="FILE", help="Add a seal file. No device is needed."),
+    ] = None,
     env: Annotated[
         list[str] | None,
         typer.Option("--env", "-e", metavar="NAME=VALUE", help="It is stored in the image."),
@@ -54,14 +61,19 @@ def command(
 
     Examples:
       builder seal builder-cuda-a800 --model ./Qwen3 --simulate a800-sxm4-80gb
-      builder seal builder-cpu --model ./SmolLM2-135M-Instruct
+      builder seal builder-cpu --model ./SmolLM2-135M-Instruct --out smol.seal
+      builder seal builder-cpu --from smol.seal
       builder seal builder-cuda-a800 --model ./Qwen3 --requests our.jsonl -- --max-model-len 8192
     """
     from builder.engine.detect import find_engine
     from builder.profiles.card import load_card
-    from builder.seal.steps import SealOptions, seal
+    from builder.seal.request import SealOptions
+    from builder.seal.steps import seal
     from builder.serve.device import devices_for
 
+    if from_file and (model or arguments or simulate or requests or env or out):
+        message = "the file holds the model's name, the arguments and the variables of its seal"
+        raise InputError(message, "Give only the image, and perhaps `--tag`.", where="--from")
     search = SearchPath.default(recipes)
     options = SealOptions(
         model=model,
@@ -73,6 +85,8 @@ def command(
         target=chosen_target(target, recipes),
         timeout=timeout,
         search=search,
+        out=out,
+        from_file=from_file,
         devices=devices_for([load_card(card, search) for card in simulate or ()]),
     )
     with progress() as shown:

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -41,7 +42,10 @@ def command(
     ] = None,
     device: Annotated[
         bool,
-        typer.Option("--device", help="Also run each prebuilt kernel on this host's card."),
+        typer.Option(
+            "--device",
+            help="Try the prebuilt kernels on this host's card, and with --model the seal.",
+        ),
     ] = False,
     junit: Annotated[
         Path | None,
@@ -61,12 +65,15 @@ def command(
       builder verify builder-cuda-a800:latest
       builder verify vllm/vllm-openai:v0.17.0 --target cuda-a800 --junit verify.xml
       builder verify builder-cuda-a800 --simulate a800-pcie-80gb --model ./Qwen3-8B -- -tp 2
-      builder verify builder-dcu:latest --device
+      builder verify builder-dcu:sealed-qwen3-8b --device --model ./Qwen3-8B
     """
     from builder.engine.detect import find_engine
     from builder.faults.junit import junit_xml
+    from builder.image.labels import label
     from builder.profiles.card import load_card
     from builder.recipe.targets import load_target
+    from builder.seal.device_proof import prove_on_device
+    from builder.seal.request import SealOptions
     from builder.serve.user_requests import read_user_requests
     from builder.verify.serves import ServeRequest
     from builder.verify.verdict import verify_image
@@ -77,13 +84,15 @@ def command(
     search = SearchPath.default(recipes, patches)
     loaded = load_target(target, search) if target is not None else None
     card = load_card(simulate, loaded.search if loaded else search) if simulate else None
+    found = find_engine(engine)
+    proves_seal = device and model and not card and label(found.existing(image), "sealed")
     request = None
-    if card or model or arguments or requests:
+    if not proves_seal and (card or model or arguments or requests):
         batches = read_user_requests(requests) if requests else []
         request = ServeRequest(card, model, tuple(arguments or ()), tuple(batches))
     with progress() as shown:
         verdict = verify_image(
-            find_engine(engine),
+            found,
             image,
             search,
             target=loaded,
@@ -92,6 +101,12 @@ def command(
             request=request,
             progress=shown,
         )
+        if proves_seal:
+            options = SealOptions(
+                model, tuple(arguments or ()), requests=requests, target=loaded, search=search
+            )
+            on_device = prove_on_device(found, image, options, shown)
+            verdict = replace(verdict, checks=(*verdict.checks, *on_device))
     report = verdict.as_report()
     if junit:
         write_atomically(junit, junit_xml(report))

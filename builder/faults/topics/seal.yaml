@@ -11,6 +11,10 @@ faults:
     signs:
       - text: "builder: this image was sealed for"
         certain: true
+  seal-does-not-fit:
+    meaning: A seal file was made with another torch, Triton, server, patch or SDK than the image has.
+    fix: Seal this image itself, or build the one that the seal was made for.
+    not_in_logs: builder reports it itself.
   warm-up-refused:
     meaning: The server refused one kind of warm-up request, so the seal may lack its kernels.
     fix: If you serve such requests, run `builder seal` with server arguments that allow them.

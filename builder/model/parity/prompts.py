@@ -10,9 +10,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from builder.agent.traffic.pictures import bar_chart
 from builder.errors import InputError
 from builder.files import read_text
-from builder.model.parity.pictures import bar_chart, embedded
+from builder.model.parity.pictures import embedded
 from builder.model.parity.reference import MAX_BYTES, MAX_CASES, Prompt, first_problem
 
 MAX_FILE_BYTES = 64 << 20

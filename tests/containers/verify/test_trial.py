@@ -4,11 +4,12 @@ import shutil
 
 import pytest
 
+from builder.agent.sealing import session
+from builder.agent.traffic.batches import Batch, Request
+from builder.agent.traffic.tasks import find_offer
 from builder.errors import InputError, StepFailedError
-from builder.serve import trial
 from builder.serve.servable import prepare
-from builder.serve.tasks import find_offer
-from builder.serve.trial import Batch, Request, start_trial
+from builder.serve.trial import start_trial
 from builder.verify.tiny_model import write_tiny_model
 from tests.support.sealing import STAND_IN
 
@@ -44,7 +45,7 @@ def test_a_server_is_asked_for_the_task_that_it_offers(docker, servable_of):
 
 
 def test_a_healthy_server_that_gives_no_token_fails_by_that_cause(docker, servable_of, monkeypatch):
-    monkeypatch.setattr(trial, "STALL_SECONDS", 1)
+    monkeypatch.setattr(session, "STALL_SECONDS", 1)
     servable = servable_of("exec vllm serve /model --mute")
     with (
         pytest.raises(StepFailedError, match="is healthy, and produced no token") as raised,

@@ -11,8 +11,8 @@ import pytest
 from builder.agent.guard import hooking
 from builder.agent.guard.device import SIMULATED_CARD
 from builder.agent.guard.sites import SITES
+from builder.agent.sealing.events import Event, find_missing_hooks
 from builder.locations import SHIPPED
-from builder.seal.hooks import find_missing_hooks
 from tests.support.sealing import Sealable
 from tests.support.wheel_members import module_files
 
@@ -90,7 +90,7 @@ def pad_on_simulated_card(python, release, function):
     python.write(PAD_MM.replace(".", "/") + ".py", f"def {function}(): return True")
     code = f"import {PAD_MM} as pad_mm; print(pad_mm.{function}())"
     ran = python.run(code, **{SIMULATED_CARD: "A800"})
-    findings = find_missing_hooks(python.logged())
+    findings = find_missing_hooks(map(Event.from_json, python.logged()))
     return ran, [finding for finding in findings if finding.where.startswith(PAD_MM)]
 
 
@@ -120,7 +120,7 @@ def test_a_module_that_was_moved_is_missing_too(python):
     assert python.run("import tilelang").stderr == "", "another project of that name"
     python.declare("tilelang", "9.0")
     python.run("import tilelang")
-    (finding,) = find_missing_hooks(python.logged())
+    (finding,) = find_missing_hooks(map(Event.from_json, python.logged()))
     assert finding.where.startswith("tilelang.jit.kernel:")
 
 
@@ -128,4 +128,4 @@ def test_a_hook_that_only_saves_time_is_logged_and_fails_nothing(python):
     python.write("torch/_inductor/cpu_vec_isa.py", "")
     assert python.run("import torch._inductor.cpu_vec_isa").stderr == ""
     assert [event["attached"] for event in python.logged()] == [False]
-    assert find_missing_hooks(python.logged()) == []
+    assert find_missing_hooks(map(Event.from_json, python.logged())) == []

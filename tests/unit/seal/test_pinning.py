@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from builder.agent.sealing.events import Event
 from builder.locations import SearchPath
 from builder.profiles.server import Server
 from builder.seal.simulated import find_pinned_arguments
-from builder.serve.compile_events import Event
 
 HYBRID = "Mamba Cache is allocated. max_mamba_cache_size: 612, conv_state size: 0.67GB"
 
@@ -24,6 +24,6 @@ def test_only_a_hybrid_models_free_state_cache_is_pinned(log, arguments, pinned)
     server = Server.named("sglang", SearchPath.default())
     command = server.parse_command(["sglang", "serve"], arguments)
     # The kernel's `num_cache_lines` counts one line for padding.
-    events = [Event(event="constants", values=(4, 613))]
+    events = [Event("constants", values=(4, 613))]
     warm_up = SimpleNamespace(events=events, service=SimpleNamespace(log=lambda: log))
     assert find_pinned_arguments(SimpleNamespace(server=server, command=command), warm_up) == pinned

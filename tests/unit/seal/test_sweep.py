@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from builder.seal import sweep
+from builder.agent.traffic import sweep
 
 
 def bodies(batches):

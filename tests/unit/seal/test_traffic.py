@@ -4,16 +4,14 @@ import struct
 
 import pytest
 
+from builder.agent.traffic import kinds
 from builder.errors import InputError
-from builder.seal import traffic
 from builder.serve.user_requests import read_user_requests
 
 
 def bodies(round_, max_tokens=2048, vision=True):
-    features = traffic.Features(max_tokens, takes_pictures=vision)
-    batches = (
-        traffic.proof_batches(features, round_) if round_ else traffic.warm_up_batches(features)
-    )
+    features = kinds.Features(max_tokens, takes_pictures=vision)
+    batches = kinds.proof_batches(features, round_) if round_ else kinds.warm_up_batches(features)
     return [body for batch in batches for _, body, _ in batch.requests]
 
 
@@ -34,8 +32,8 @@ def test_every_round_has_each_kind_of_request_and_fits_the_context(round_):
 
 @pytest.mark.parametrize("calls", [True, False])
 def test_a_tool_call_is_demanded_only_of_a_server_that_parses_one(calls):
-    features = traffic.Features(99, parses_tool_calls=calls)
-    (tools,) = (b for b in traffic.warm_up_batches(features) if b.name == "tools")
+    features = kinds.Features(99, parses_tool_calls=calls)
+    (tools,) = (b for b in kinds.warm_up_batches(features) if b.name == "tools")
     assert (tools.requests[0][1]["tool_choice"] != "none") == calls
 
 

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from builder.agent.sealing.events import Event
 from builder.seal.report import summarise_warm_ups
-from builder.serve.compile_events import Event
 from builder.serve.simulation_library import calls_listed_in
 
 
@@ -18,7 +18,7 @@ from builder.serve.simulation_library import calls_listed_in
     ],
 )
 def test_only_a_call_that_is_known_to_be_harmless_lets_it_pass(call, severity):
-    events = [Event(event="unmodelled", what=call)]
+    events = [Event("unmodelled", what=call)]
     server = SimpleNamespace(events=events, answered=1, kernels=[], refused={})
     check = summarise_warm_ups([server], [], "")
     assert [(found.severity, found.where) for found in check.findings] == [(severity, call)]

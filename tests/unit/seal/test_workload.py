@@ -9,9 +9,9 @@ from types import SimpleNamespace
 import pytest
 
 from builder.agent.sealing.client import _encode
-from builder.seal.traffic import Features
-from builder.seal.workload import Workload
-from builder.serve.tasks import find_offer
+from builder.agent.traffic.kinds import Features
+from builder.agent.traffic.tasks import find_offer
+from builder.agent.traffic.workload import Workload
 
 COMPLETE, EMBED, RERANK = "/v1/completions", "/v1/embeddings", "/v1/rerank"
 TRANSCRIBE = "/v1/audio/transcriptions"

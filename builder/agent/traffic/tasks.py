@@ -8,7 +8,7 @@ import wave
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from builder.serve.trial import Batch, Request, TrialServer
+from builder.agent.traffic.batches import Batch, HealthyServer, Request
 
 _COMPLETIONS = "/v1/completions"
 _WORDS = ("a", "the", "in", "of", "on", "to")
@@ -61,7 +61,7 @@ class Offer:
     tasks: tuple[Task, ...]
 
 
-def find_offer(server: TrialServer) -> Offer:
+def find_offer(server: HealthyServer) -> Offer:
     """Ask a healthy server which tasks its model does."""
     routes = server.find_routes([_COMPLETIONS, *(task.path for task in (*_TASKS, _POOL))])
     tasks = [task for task in _TASKS if task.path in routes]

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import random
 
-from builder.seal import sweep
-from builder.serve.tasks import Task
-from builder.serve.trial import Batch
+from builder.agent.traffic import sweep
+from builder.agent.traffic.batches import Batch
+from builder.agent.traffic.tasks import Task
 
 # Room for the special tokens, and for a reranker's query and template.
 _HEADROOM = 16

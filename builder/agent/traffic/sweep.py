@@ -13,7 +13,8 @@ import random
 import re
 from collections.abc import Iterable, Sequence
 
-from builder.seal.traffic import (
+from builder.agent.traffic.batches import Batch
+from builder.agent.traffic.kinds import (
     Settings,
     as_response_format,
     completion_request,
@@ -21,7 +22,6 @@ from builder.seal.traffic import (
     random_schema,
     random_tokens,
 )
-from builder.serve.trial import Batch
 
 _DEFAULT_STEP_TOKENS = 8192
 _CLASSES = 16

@@ -1,12 +1,10 @@
-"""Shows how far a server has come with the requests of a warm-up or a proof."""
+"""Says how far a server has come with the requests of a warm-up or a proof."""
 
 from __future__ import annotations
 
 import math
 import time
 from dataclasses import dataclass, field
-
-from builder.progress import Progress
 
 _SHARE_FOR_AN_ESTIMATE = 0.05
 
@@ -15,16 +13,15 @@ _SHARE_FOR_AN_ESTIMATE = 0.05
 class TrafficProgress:
     """Counts the requests that are done, and estimates the time that the others will take."""
 
-    progress: Progress
     total: int
     done: int = 0
     start: float = field(default_factory=time.monotonic)
 
-    def advance(self, requests: int, kernels: int) -> None:
-        """Count further `requests`, and show them beside the number of `kernels` so far."""
+    def advance(self, requests: int, kernels: int) -> str:
+        """Count further `requests`, and return a line with them and the `kernels` so far."""
         self.done += requests
         text = f"{self.done} of {self.total} requests, {kernels} kernels compiled"
         if self.total * _SHARE_FOR_AN_ESTIMATE <= self.done < self.total:
             seconds = (time.monotonic() - self.start) * (self.total - self.done) / self.done
             text += f", about {math.ceil(seconds / 60)} min left"
-        self.progress.detail(text)
+        return text

@@ -6,8 +6,8 @@ import random
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from builder.model.parity.pictures import bar_chart
-from builder.serve.trial import Batch, Request
+from builder.agent.traffic.batches import Batch, Request
+from builder.agent.traffic.pictures import bar_chart
 
 Settings = Mapping[str, object]
 """Fields of a request's JSON body."""
