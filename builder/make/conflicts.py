@@ -10,7 +10,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from builder.agent.facts import release, version_numbers
-from builder.agent.guard.server import matches
+from builder.agent.guard.command import matches
 from builder.agent.prebuild.selection import left_out
 from builder.engine.protocol import Engine
 from builder.faults.report import Finding

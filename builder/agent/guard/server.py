@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from . import seal
-from .command import MODEL, CommandSyntax, ServerCommand, read_local_config
-from .command import matches as matches
+from .command import MODEL, CommandSyntax, ServerCommand, matches, read_local_config
 from .model_fingerprint import fingerprint_model
 from .secrets import is_secret
 
