@@ -111,7 +111,7 @@ def test_a_missing_function_fails_the_seal_by_name_and_not_the_server(python):
     ran, (finding,) = pad_on_simulated_card(python, "9.0.0", "renamed")
     assert ran.stdout == "True\n"
     assert f"cannot hook {PAD_MM}:_should_pad, which torch 9.0.0" in ran.stderr
-    assert (finding.id, finding.severity) == ("jit-hook-missing", "error")
+    assert finding.fault == "jit-hook-missing"
     assert finding.where == f"{PAD_MM}:_should_pad" and "torch 9.0.0" in finding.message
 
 
