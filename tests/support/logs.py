@@ -298,6 +298,7 @@ FAULTY = {
         "    libgalaxyhip.so.5 => not found",
     ],
     "dtk-wrong-env": [
+        "ROCm compiler /opt/dtk/.hyhal/llvm/bin/clang not found.",
         "sh: 1: /opt/dtk/.hyhal/llvm/bin/clang++: not found",
         "ImportError: /opt/hyhal/lib/libhydmi.so: undefined symbol: dmiGetVersion",
     ],

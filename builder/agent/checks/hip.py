@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
@@ -18,8 +19,8 @@ _CUDA_ONLY = re.compile(
 
 
 def check_driver(plan: Plan) -> Result:
-    faults = [*_absent_homes(plan), *hygon.fallbacks_first(plan)]
-    verdict = "hide the host's driver or lead nowhere" if faults else "are in order"
+    faults = [*_absent_homes(plan), *_homes_without_compiler(plan), *hygon.fallbacks_first(plan)]
+    verdict = "hide the host's driver or miss the toolkit" if faults else "are in order"
     return Result(f"the toolkit's paths {verdict}; its oldest driver is not known", faults)
 
 
@@ -29,6 +30,24 @@ def _absent_homes(plan: Plan) -> Iterator[Fault]:
         if home and not os.path.isdir(home) and not plan.is_from_host(home):
             fix = "Set it to the toolkit's folder, or leave it unset."
             yield Fault("dtk-wrong-env", name, f"it names {home}, which is not in the image", fix)
+
+
+def _homes_without_compiler(plan: Plan) -> Iterator[Fault]:
+    """Report a home without the image's compiler. Torch looks for the compiler only there."""
+    compiler = plan.kind["compiler"]
+    folders = [f"{toolkit}/bin" for toolkit in plan.kind["toolkits"]]
+    search_path = os.pathsep.join([*folders, plan.image_env.get("PATH", "")])
+    found = compiler and shutil.which(compiler["program"], path=search_path)
+    if not found:
+        return
+    for name in compiler["homes"]:
+        home = plan.image_env.get(name, "")
+        if not os.path.isdir(home) or plan.is_from_host(home):
+            continue
+        if not os.path.exists(os.path.join(home, "bin", compiler["program"])):
+            message = f"it names {home}, which has no bin/{compiler['program']}"
+            fix = f"Set it to {os.path.dirname(os.path.dirname(found))}, which has the compiler."
+            yield Fault("dtk-wrong-env", name, message, fix)
 
 
 def cuda_wheels(plan: Plan) -> Iterator[Fault]:

@@ -117,6 +117,7 @@ faults:
       - text:
           - "/opt/{dtk|hyhal|hygon}...{clang++|clang|hipcc|dcc|hipconfig|rocm_agent_enumerator|rocminfo}: {not found|No such file}"
           - "No such file or directory: /opt/{dtk|hyhal|hygon}"
+          - "ROCm compiler /opt/{dtk|hyhal|hygon}...not found"
           - "Use of uninitialized value $HIP_CLANG_VERSION"
           - "Cant exec /opt/{dtk|hyhal}"
         weight: 88

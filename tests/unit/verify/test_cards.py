@@ -132,8 +132,15 @@ def test_a_hip_environment_that_leads_astray(env):
     wrong = audit(ROCM_PATH="/opt/absent", LD_LIBRARY_PATH="/opt/dtk/.hyhal/lib:/opt/hyhal/lib")
     assert wrong.found() == [("dtk-wrong-env", "ROCM_PATH")]
     assert wrong.found("warning") == [("dtk-wrong-env", "LD_LIBRARY_PATH")]
-    right = audit(ROCM_PATH=env.root, LD_LIBRARY_PATH="/opt/hyhal/lib:/opt/dtk/.hyhal/lib")
-    assert right.faults == []
+    toolkit = env.root / "dtk"
+    for folder in "bin", ".hyhal":
+        (toolkit / folder).mkdir(parents=True)
+    (toolkit / "bin/hipcc").touch(0o755)
+    paths = {"PATH": toolkit / "bin", "LD_LIBRARY_PATH": "/opt/hyhal/lib:/opt/dtk/.hyhal/lib"}
+    assert audit(ROCM_PATH=toolkit, **paths).faults == []
+    (astray,) = audit(ROCM_PATH=toolkit / ".hyhal", **paths).faults
+    assert (astray["id"], astray["where"]) == ("dtk-wrong-env", "ROCM_PATH")
+    assert astray["fix"] == f"Set it to {toolkit}, which has the compiler."
 
 
 def test_a_cuda_torch_and_cuda_wheels_under_a_vendors_vllm(env):
