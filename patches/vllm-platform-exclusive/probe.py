@@ -1,5 +1,9 @@
 """Runs vLLM's platform resolver while every GPU platform reports a device."""
 
+import os
+from contextlib import suppress
+from importlib import metadata
+
 from probe_kit import fault, import_alone
 
 OURS = {"cuda": "cuda", "hip": "rocm"}.get("@accelerator@", "cpu")
@@ -16,9 +20,22 @@ def resolve(answering, plugins=()):
     return platforms.resolve_current_platform_cls_qualname()
 
 
+def has_vendors_platform():
+    """Whether an installed plugin takes the platform, so that vLLM ignores its own detectors."""
+    allowed = os.environ.get("VLLM_PLUGINS")
+    for distribution in metadata.distributions():
+        for entry in distribution.entry_points:
+            is_allowed = allowed is None or entry.name in allowed.split(",")
+            if entry.group == "vllm.platform_plugins" and is_allowed:
+                with suppress(Exception):  # vLLM passes over a plugin that fails.
+                    if isinstance(entry.load()(), str):
+                        return True
+    return False
+
+
 everything = {"cuda", "rocm", OURS}
 try:
-    chosen = resolve(everything)
+    chosen = resolve(everything, plugins=["vendor"] if has_vendors_platform() else [])
 except RuntimeError as error:
     fault(str(error))
 if chosen in {"cuda", "rocm"} - {OURS} or "Unspecified" in chosen:

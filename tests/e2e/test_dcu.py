@@ -76,6 +76,8 @@ def test_both_failures_show_on_the_standin_and_the_build_cures_them(docker, tmp_
         assert made.status == 0, made.stdout + made.stderr
         left_out = [f["where"] for f in made.json["findings"] if f["id"] == "jit-unsupported-arch"]
         assert left_out == ["gfx926, gfx928, gfx936"]
+        statuses = {check["name"]: check["status"] for check in made.json["checks"]}
+        assert statuses["guided-json"] == statuses["vllm-platform"] == "passed"
         assert made.json["confirm"] == f"builder verify {tag} --device"
         assert docker.inspect(tag).labels["accel-builder.stand-in"] == made.json["stand_in"]
 

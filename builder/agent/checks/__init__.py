@@ -14,6 +14,7 @@ CHECKS = (
     "torch",
     "requirements",
     "vllm-platform",
+    "guided-json",
     "patches",
     "jit",
     "jit-locks",

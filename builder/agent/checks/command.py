@@ -38,7 +38,8 @@ def run(request: Json, state: Path) -> Json:
     checks = [{"name": name, **asdict(results[name])} for name in names]
     for fault in (fault for check in checks for fault in check["faults"]):
         # Another release that stops at the base's error may hold a new one behind it.
-        fault["version"] = plan.packages.get(canonicalize_name(re.split("[./]", fault["where"])[0]))
+        package = re.split("[./:]", fault["where"])[0]
+        fault["version"] = plan.packages.get(canonicalize_name(package))
     return {"kind": plan.kind, "checks": checks}
 
 

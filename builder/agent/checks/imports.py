@@ -9,20 +9,37 @@ from dataclasses import replace
 from builder.agent.checks.cuda import second_runtime
 from builder.agent.checks.loading import failed_load
 from builder.agent.checks.plan import Fault, Plan, Result
-from builder.agent.checks.trial import Job, Trial, Trials
+from builder.agent.checks.trial import Job, Trial, Trials, script_source
 from builder.agent.facts import package_folder
 
 NO_TORCH = Result("torch does not import", skipped=True)
 
 
 def jobs(plan: Plan) -> list[Job]:
-    return [Job("module", module) for module in plan.imports]
+    return list(_named_jobs(plan).values())
+
+
+def vllm_import(plan: Plan) -> str | None:
+    """Return the module of vLLM that is imported anyway, for other jobs to start from."""
+    return next((name for name in plan.imports if name.partition(".")[0] == "vllm"), None)
+
+
+def _named_jobs(plan: Plan) -> dict[str, Job]:
+    """Return a job for each module, and for each entry point of vLLM's platform plugin."""
+    named = {module: Job("module", module) for module in plan.imports}
+    for plugin in plan.plugins:
+        arguments = (plugin.function, plugin.is_platform)
+        job = Job("script", script_source("vllm_plugin"), arguments, after=vllm_import(plan))
+        named[plugin.function] = job
+    return named
 
 
 def attempts(plan: Plan, trials: Trials) -> dict[str, Trial]:
-    """By module, with torch among them if it does not import."""
-    tried = {job.subject: trials[job] for job in jobs(plan)}
-    return {**tried, "torch": trials.torch} if trials.torch.errors else tried
+    """Return the trials by module or entry point. If torch fails, it replaces the latter."""
+    tried = {name: trials[job] for name, job in _named_jobs(plan).items()}
+    if trials.torch.errors:
+        return {**{module: tried[module] for module in plan.imports}, "torch": trials.torch}
+    return tried
 
 
 def check(plan: Plan, trials: Trials) -> Result:
@@ -37,6 +54,8 @@ def check(plan: Plan, trials: Trials) -> Result:
         elif not trial.errors:
             # An optional package may bring its own runtime, and never share memory with torch's.
             faults += [replace(f, severity="warning") for f in second_runtime(module, trial)]
+        elif ":" in module:
+            faults.append(failed_load(trial.errors, module, plan))
         else:
             faults.append(_fault(plan, module, trial))
     return Result("modules import", faults, total=len(tried), untried=untried, why=why)

@@ -10,6 +10,7 @@ from builder.agent.checks.imports import NO_TORCH
 from builder.agent.checks.loading import failed_load
 from builder.agent.checks.plan import Fault, Plan, Result
 from builder.agent.checks.trial import Job, Trials
+from builder.agent.facts import package_folder
 from builder.binary import elf
 from builder.binary.region import BinaryError
 
@@ -38,7 +39,7 @@ def check(plan: Plan, trials: Trials) -> Result:
 def _not_found(plan: Plan, pattern: str) -> Fault:
     """A vendor's fork may keep its libraries elsewhere, but the package itself must be there."""
     package = pattern.partition("/")[0]
-    is_installed = package in plan.packages
+    is_installed = package in plan.packages or package_folder(package) is not None
     message = f"no file {f'of {package}' if is_installed else 'below site-packages'} matches this"
     fix = "Install the package that holds it, or correct the recipe's `checks.libraries`."
     return Fault("library-not-found", pattern, f"{message} pattern", fix, ours=not is_installed)

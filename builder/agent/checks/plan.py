@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from builder.agent.checks.vllm_plugins import Plugin
 from builder.agent.facts import TorchBuild
 from builder.agent.protocol import Json
 
@@ -28,6 +29,8 @@ class Plan:
     imports: Sequence[str]
     image_env: Mapping[str, str]
     """The environment that an unknown user gets, without what was lent to the checks."""
+    plugins: Sequence[Plugin] = ()
+    """The entry points that vLLM would load from a vendor's platform plugin."""
     architectures: Sequence[str] = ()
     wanted_packages: Sequence[str] = ()
     prebuild_modules: Sequence[str] = ()

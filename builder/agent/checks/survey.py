@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from builder.agent import facts
+from builder.agent.checks import vllm_plugins
 from builder.agent.checks.plan import Plan
 from builder.agent.facts import TorchBuild, package_folder
 from builder.agent.protocol import Json
@@ -39,6 +40,9 @@ def make_plan(request: Json, state: Path) -> Plan:
         imports = [module for server in servers for module in server["imports"]]
         imports = imports or _console_script(request.get("command", ())) or ["torch"] * bool(torch)
         patterns, unmatched = [pattern for server in servers for pattern in server["libraries"]], []
+    plugins = vllm_plugins.in_use() if "vllm" in packages else []
+    if plugins:  # They bring the kernels, so vLLM may be built without its own.
+        unmatched = [pattern for pattern in unmatched if not pattern.startswith("vllm/")]
     receipt = _receipt(state)
     compiled = (receipt or {}).get("source_packages", ())
     patterns = [*patterns, *(glob.escape(name) for each in compiled for name in each["libraries"])]
@@ -54,15 +58,20 @@ def make_plan(request: Json, state: Path) -> Plan:
         unmatched_patterns=unmatched,
         imports=list(dict.fromkeys(imports)),
         image_env={name: value for name, value in environment.items() if value is not None},
+        plugins=plugins,
         known_patches=request.get("known_patches", {}).get(accelerator, ()),
         **{key: request[key] for key in _PASSED_ON if key in request},
     )
 
 
 def matching(patterns: Sequence[str]) -> dict[str, Path]:
-    """Files by their names below site-packages. `!pattern` excludes, wherever it stands."""
+    """Return the server's libraries, by their names below site-packages.
+
+    They are those of `patterns` and of vLLM's platform plugin. `!pattern` excludes in any position.
+    """
+    of_plugins = {f"{plugin.package}/*.so" for plugin in vllm_plugins.in_use()}
     found: dict[str, Path] = {}
-    for pattern in patterns:
+    for pattern in [*patterns, *of_plugins]:
         if not pattern.startswith("!"):
             found.update(_glob(pattern))
     excluded = {name for p in patterns if p.startswith("!") for name in _glob(p[1:])}

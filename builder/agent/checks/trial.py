@@ -31,6 +31,8 @@ class Job(NamedTuple):
     subject: str
     """A module's name, a path, or the source of a script that defines `main`."""
     arguments: tuple[Any, ...] = ()
+    after: str | None = None
+    """A module that is slow to import. If another job imports it, this one forks from there."""
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
 from builder.agent.checks.imports import NO_TORCH
+from builder.agent.checks.loading import failed_load
 from builder.agent.checks.plan import Fault, Plan, Result
-from builder.agent.checks.trial import Job, Trials, script_source
+from builder.agent.checks.trial import Job, Trial, Trials, script_source
+from builder.agent.checks.vllm_plugins import Plugin, installed
 
 _BUILT_IN = "vllm.platforms."
 _MODULES = {"cuda": "cuda", "hip": "rocm", "cpu": "cpu"}
@@ -13,35 +18,75 @@ _MODULES = {"cuda": "cuda", "hip": "rocm", "cpu": "cpu"}
 def jobs(plan: Plan) -> list[Job]:
     if "vllm" not in plan.packages:
         return []
-    return [Job("script", script_source("vllm_platform"), (plan.accelerator,))]
+    detectors = tuple(plugin.function for plugin in _platform_plugins(plan))
+    return [Job("script", script_source("vllm_platform"), (plan.accelerator, detectors))]
 
 
 def check(plan: Plan, trials: Trials) -> Result:
-    if not (planned := jobs(plan)):
+    planned = jobs(plan)
+    if not planned:
         return Result("the image has no vLLM", skipped=True)
     if trials.torch.errors:
         return NO_TORCH
-    trial = trials[planned[0]]
-    if clash := next((error for error in trial.errors if "Only one platform" in error), None):
-        message = f"on the card's host it would stop: {clash.partition(': ')[2]}"
-        fix = (
-            "Keep a CUDA compatibility layer off LD_LIBRARY_PATH and install one platform plugin "
-            "at most, or apply the patch `vllm-platform-exclusive`."
-        )
-        return Result("vLLM finds two platforms", [Fault("two-platforms", "vllm", message, fix)])
+    result = _judge(plan, trials[planned[0]])
+    return replace(result, faults=[*result.faults, *_disabled_plugins(plan)])
+
+
+def _platform_plugins(plan: Plan) -> list[Plugin]:
+    return [plugin for plugin in plan.plugins if plugin.is_platform]
+
+
+def _judge(plan: Plan, trial: Trial) -> Result:
+    plugins = _platform_plugins(plan)
+    for error in trial.errors:
+        if "Only one platform" in error:
+            return Result("vLLM finds two platforms", [_two_platforms(error, plugins)])
+    if trial.errors and plugins:
+        fault = failed_load(trial.errors, plugins[0].package, plan)
+        return Result("plugin platforms start", [fault], total=1)
     if trial.errors or not trial.answer:
         why = trial.errors[0].partition("\n")[0] if trial.errors else "this release has no resolver"
         return Result(f"vLLM could not be asked: {why}", skipped=True)
     chosen = trial.answer.rpartition(".")[2]
-    reason = f"vLLM chooses {chosen}" + (" for a stand-in card" if plan.is_gpu else "")
+    reason = f"vLLM chooses {chosen}" + (" for a simulated card" if plan.is_gpu else "")
     if not trial.answer.startswith(_BUILT_IN):
         return Result(reason)
     if plan.accelerator not in _MODULES:
-        return Result(f"{reason}, as no {plan.kind['title']} card is stood in for", skipped=True)
+        return Result(f"{reason}, as no {plan.kind['title']} card can be simulated", skipped=True)
+    if plugins:
+        reason += f"; the plugin {plugins[0].package} found no card of its own"
     if trial.answer.startswith(f"{_BUILT_IN}{_MODULES[plan.accelerator]}."):
         return Result(reason)
     message = f"it would choose {chosen}, in an image for {plan.accelerator.upper()}"
     fix = "Install the build of vLLM for this accelerator; on HIP it also needs amdsmi."
-    # A vendor's fork or plugin may look for its card in a way that has no stand-in.
+    # A vendor's fork or plugin may look for its card in a way that is not simulated.
     severity = "warning" if plan.accelerator == "hip" else "error"
     return Result(reason, [Fault("no-platform", "vllm", message, fix, severity)])
+
+
+def _two_platforms(error: str, plugins: Sequence[Plugin]) -> Fault:
+    # vLLM lists the names in a set's order, and a message must equal the base's.
+    names = sorted(error.rpartition("[")[2].strip("]\n").replace("'", "").split(", "))
+    message = f"on the card's host it would find {' and '.join(names)}, and stop"
+    fix = (
+        "Keep a CUDA compatibility layer off LD_LIBRARY_PATH, "
+        "or apply the patch `vllm-platform-exclusive`."
+    )
+    rivals = sorted({plugin.distribution for plugin in plugins if plugin.name in names})
+    if rivals:
+        fix = f"Uninstall all but one of {', '.join(rivals)}, or choose one with VLLM_PLUGINS."
+    return Fault("two-platforms", "vllm", message, fix)
+
+
+def _disabled_plugins(plan: Plan) -> Iterator[Fault]:
+    """Report what `VLLM_PLUGINS` leaves out. Choosing one vendor's plugin of two is no fault."""
+    disabled = [plugin for plugin in installed() if not plugin.is_enabled]
+    in_use = {plugin.distribution for plugin in plan.plugins}
+    if in_use:
+        disabled = [plugin for plugin in disabled if plugin.distribution in in_use]
+        effect, severity = "the platform's own models or operators are missing", "warning"
+    else:
+        effect, severity = "vLLM does not use the vendor's platform", "error"
+    if disabled:
+        message = f"it leaves out {', '.join(plugin.name for plugin in disabled)}, so {effect}"
+        yield Fault("vllm-plugin-disabled", "VLLM_PLUGINS", message, severity=severity)

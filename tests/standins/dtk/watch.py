@@ -1,4 +1,4 @@
-"""`make dcu-standin`: the two failures, the build that cures them, and the same steps again."""
+"""`make dcu-standin`: the two failures, the build that fixes them, and the same steps again."""
 
 import subprocess
 import sys
@@ -9,7 +9,7 @@ from builder.errors import BuilderError
 from tests.standins.dtk import symptoms
 from tests.standins.dtk.build import build_standin
 
-CURED = "localhost/builder-dcu:stand-in"
+FIXED = "localhost/builder-dcu:stand-in"
 TELLING = (symptoms.THREADS_ERROR, symptoms.PLATFORMS_ERROR, "detected platform")
 
 
@@ -45,12 +45,12 @@ def main():
     print(f"\n== The untouched {base}")
     show(engine, base)
 
-    make = ["make", "--target", "dcu", "--base", base, "--tag", CURED, *sys.argv[1:]]
+    make = ["make", "--target", "dcu", "--base", base, "--tag", FIXED, *sys.argv[1:]]
     print("\n== builder", *make)
     if status := subprocess.call([Path(sys.executable).with_name("builder"), *make]):
         return status
-    print(f"\n== {CURED}")
-    return int(not show(engine, CURED))
+    print(f"\n== {FIXED}")
+    return int(not show(engine, FIXED))
 
 
 if __name__ == "__main__":

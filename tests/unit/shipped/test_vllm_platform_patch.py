@@ -47,3 +47,14 @@ def test_a_vendors_fork_of_the_file(vllm, fork, state):
     with (vllm / RESOLVER).open("a") as stream:
         stream.write(f"\n{fork}\n")
     assert vllm.states("status", *shipped_specs(PATCH, accelerator="hip")) == [state]
+
+
+@pytest.mark.parametrize(
+    ("detect", "state"),
+    [("return 'vendor.Platform'", "not-needed"), ("return None", "applies"), ("1 / 0", "applies")],
+)
+def test_it_is_not_needed_where_a_plugin_takes_the_platform(vllm, detect, state):
+    entry_point = "[vllm.platform_plugins]\nvendor = vendor:detect\n"
+    files = {"vendor.py": f"def detect():\n    {detect}\n"}
+    vllm.install({**files, "vendor-1.0.dist-info/entry_points.txt": entry_point}, name="vendor")
+    assert vllm.states("status", *shipped_specs(PATCH, accelerator="hip")) == [state]

@@ -16,7 +16,7 @@ import socket
 import time
 from contextlib import suppress
 from importlib.machinery import PathFinder
-from typing import Any
+from typing import Any, NamedTuple
 
 MAX_CAUSES = 10
 MAX_ERROR_LENGTH = 10_000
@@ -27,6 +27,19 @@ LOCAL_HOSTS = ("", "localhost", "0.0.0.0", "::", "::1", socket.gethostname())
 
 hosts: list[str] = []
 compiles: list[dict[str, Any]] = []
+
+
+class Task(NamedTuple):
+    """A `Job`, and the path that its log and its outcome are named after."""
+
+    path: str
+    kind: str
+    subject: str
+    arguments: list[Any]
+    after: str | None
+
+    def is_done(self) -> bool:
+        return os.path.exists(f"{self.path}.json")
 
 
 class CompileStopped(BaseException):
@@ -119,36 +132,52 @@ def record(path: str, outcome: dict[str, Any]) -> None:
         json.dump(outcome, file, default=str)
 
 
-def start(path: str, job: list[Any]) -> int:
+def start(task: Task, followers: list[Task], timeout: int) -> int:
+    """Fork for a job. If it succeeds, its followers fork from it and find its modules loaded."""
     child = os.fork()
     if child == 0:
         try:
-            os.dup2(os.open(f"{path}.log", os.O_WRONLY | os.O_CREAT), 2)
-            record(path, attempt(*job))
+            os.dup2(os.open(f"{task.path}.log", os.O_WRONLY | os.O_CREAT), 2)
+            outcome = attempt(task.kind, task.subject, task.arguments)
+            record(task.path, outcome)
+            if "errors" not in outcome:
+                hosts.clear()
+                compiles.clear()
+                run_tasks(followers, 1, timeout)
         finally:
             os._exit(0)
     return child
 
 
-def run_jobs(folder: str, jobs: list[Any], workers: int, timeout: int, only: str = "") -> None:
-    waiting = [(os.path.join(folder, str(number)), job) for number, job in enumerate(jobs)]
-    waiting = [(path, job) for path, job in waiting if only in ("", job[0])]
-    running: dict[int, tuple[str, float]] = {}
+def run_tasks(tasks: list[Task], workers: int, timeout: int) -> None:
+    modules = {task.subject for task in tasks if task.kind == "module"}
+    waiting = [task for task in tasks if task.after not in modules]
+    running: dict[int, tuple[Task, list[Task], float]] = {}
     while waiting or running:
         while waiting and len(running) < workers:
-            path, job = waiting.pop(0)
-            running[start(path, job)] = (path, time.monotonic() + timeout)
+            task = waiting.pop(0)
+            followers = [t for t in tasks if task.kind == "module" and t.after == task.subject]
+            running[start(task, followers, timeout)] = (task, followers, time.monotonic())
         time.sleep(POLL_SECONDS)
-        for child, (path, deadline) in list(running.items()):
+        for child, (task, followers, started) in list(running.items()):
             ended, status = os.waitpid(child, os.WNOHANG)
-            if ended and not os.path.exists(f"{path}.json"):
-                record(path, {"status": os.waitstatus_to_exitcode(status)})
-            elif not ended and time.monotonic() > deadline:
+            status = os.waitstatus_to_exitcode(status)
+            # A job that is done watches its followers' time itself.
+            limit = timeout * (len(followers) + 2) if task.is_done() else timeout
+            if not ended and time.monotonic() > started + limit:
                 os.kill(child, signal.SIGKILL)
                 ended, _ = os.waitpid(child, 0)
-                record(path, {"status": -signal.SIGALRM})
+                status = -signal.SIGALRM
             if ended:
+                if not task.is_done():
+                    record(task.path, {"status": status})
+                waiting += [follower for follower in followers if not follower.is_done()]
                 del running[child]
+
+
+def run_jobs(folder: str, jobs: list[Any], workers: int, timeout: int, only: str = "") -> None:
+    tasks = [Task(os.path.join(folder, str(number)), *job) for number, job in enumerate(jobs)]
+    run_tasks([task for task in tasks if only in ("", task.kind)], workers, timeout)
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 """Asks vLLM which platform it would choose on a host with one card.
 
-vLLM counts cards with NVML and amdsmi. Both are stood in for, and they report the card only once
+vLLM counts cards with NVML and amdsmi. Both are simulated, and they report the card only once
 vLLM is imported, since its import would go on to use it.
 """
 
@@ -9,6 +9,7 @@ from __future__ import annotations
 import ctypes
 import importlib
 import importlib.util
+import pkgutil
 import sys
 from typing import Any
 from unittest.mock import MagicMock
@@ -45,8 +46,8 @@ def image_has_nvml() -> bool:
     return True
 
 
-def main(accelerator: str) -> str | None:
-    """The platform's class, or None if this vLLM has no such choice."""
+def main(accelerator: str, plugins: list[str]) -> str | None:
+    """Return the platform's class, or None if this vLLM has no such choice."""
     global card_is_in
     # On a HIP host, an NVML in the image is a compatibility layer that reports the same cards.
     if accelerator == "cuda" or (accelerator == "hip" and image_has_nvml()):
@@ -58,5 +59,14 @@ def main(accelerator: str) -> str | None:
         return None
     platforms = importlib.import_module("vllm.platforms")
     resolve = getattr(platforms, "resolve_current_platform_cls_qualname", None)
+    if not resolve:
+        return None
     card_is_in = True
-    return resolve() if resolve else None
+    chosen: str = resolve()
+    if chosen.startswith("vllm.platforms."):
+        for plugin in plugins:  # vLLM hides their errors, and goes on with a platform of its own.
+            pkgutil.resolve_name(plugin)()
+    elif plugins:
+        module, _, name = chosen.rpartition(".")
+        getattr(importlib.import_module(module), name)
+    return chosen
