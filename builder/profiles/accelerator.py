@@ -20,73 +20,84 @@ CPU = "cpu"
 
 class ArchitectureNames(Section):
     pattern: Pattern
+    """A regular expression that every architecture's name must match."""
     example: Architecture
+    """The name that an error message gives as an example."""
 
 
 class Driver(Section):
     """What the host supplies, so that `verify` does not miss it in an image."""
 
     libraries: Pattern
-    """How the names of its libraries start."""
+    """A regular expression for the start of the names of the driver's libraries."""
     symbols: Pattern | None = None
+    """A regular expression for the start of the names of the driver's functions."""
     mounted: bool = False
-    """The libraries count only if a mounted folder is on the image's library path."""
+    """Excuse a missing library only if a directory from the host is on the image's library path."""
 
 
 class Compiler(Section):
     """How torch compiles an extension's kernels."""
 
     program: Name
+    """The compiler's command, such as `nvcc`."""
     homes: tuple[Variable, ...]
-    """The variables that may name its toolkit."""
+    """The variables that may name the toolkit's directory, with the compiler in its `bin`."""
     architecture_flag: Line
+    """The flag that selects an architecture. The name is appended to it, as in `-arch=sm_80`."""
     architecture_variable: Variable
-    """Tells torch what to compile for."""
+    """The variable that tells torch which architectures to compile for."""
     source_suffix: Line
+    """The file extension of the test kernel that shows which architectures the compiler accepts."""
     header: Line
+    """The header that this test kernel includes."""
     env: dict[Variable, Line] = Field(default_factory=dict)
-    """Set unless the image does."""
+    """Variables to set while compiling, unless the image sets them."""
 
 
 class Release(Section):
     driver: Version
-    """The oldest that runs it."""
+    """The oldest driver that can run this release."""
     without: tuple[Line, ...] = ()
-    """Patterns of the architectures that it has dropped."""
+    """Globs of the architectures that this release no longer supports."""
 
 
 class Runtime(Section):
     """What `lock` can tell from versions, where wheels bring the runtime."""
 
     packages: tuple[Line, ...]
-    """Patterns of the distributions whose version is the runtime's."""
+    """Globs of the Python distributions whose version is the runtime's version."""
     compilers: tuple[Line, ...] = ()
-    """Patterns of the entries in `prebuild.toolchain` that must have its major version."""
+    """Globs of the entries in `prebuild.toolchain` that must have the runtime's major version."""
     releases: dict[Version, Release] = Field(default_factory=dict)
-    """By major version."""
+    """What each major version of the runtime needs."""
 
 
 class AcceleratorKind(Profile):
     folder = "accelerators"
 
     title: Line
+    """The name that messages use, such as `CUDA`."""
     architectures: ArchitectureNames | None = None
-    """With this, a recipe must name at least one."""
+    """How architectures are named. If this is set, a recipe must name at least one."""
     cards_variable: Variable | None = None
-    """Chooses among the host's cards, where a container gets all of their device files."""
+    """The variable that selects cards, where a container gets the device files of all of them."""
     torch_version: Literal["cuda", "hip"] | None = None
-    """The entry of `torch.version` that a build for it sets. Unset, torch needs a plugin."""
+    """The entry of `torch.version` that a matching torch sets. Omit it if torch needs a plugin."""
     toolkits: tuple[ImagePath, ...] = ()
-    """Where an image may have its toolkit."""
+    """The directories in which an image may have the toolkit."""
     packages: tuple[Name, ...] = ()
-    """Python distributions that show that an image with no recipe is for it."""
+    """Python distributions that identify an image with no recipe as one for this accelerator."""
     server_builds: Pattern | None = None
-    """What shows the same in a server's version, after the `+`."""
+    """A regular expression that identifies such an image by its server's version, after the `+`."""
     driver: Driver | None = None
+    """What the host's driver supplies, which `verify` therefore does not expect in an image."""
     compiler: Compiler | None = None
+    """How torch compiles the kernels of an extension."""
     runtime: Runtime | None = None
+    """The version rules that `lock` checks, where the runtime comes in Python wheels."""
     always_compiles: tuple[Name, ...] = ()
-    """The JIT sites that every server uses on it."""
+    """The JIT sites that every server uses on this accelerator."""
 
     def require_architectures(self, names: Sequence[str], where: str) -> None:
         if self.architectures is None:
@@ -98,7 +109,7 @@ class AcceleratorKind(Profile):
             )
         for name in names:
             if not re.fullmatch(self.architectures.pattern, name):
-                message = f"`accelerator`: {name} is no {self.name} architecture"
+                message = f"`accelerator`: {name} is not a {self.name} architecture"
                 raise InputError(message, remedy, where=where)
 
 

@@ -79,42 +79,48 @@ def numbered(device: str, root: Path) -> list[str]:
 
 class Product(Section):
     name: Line
+    """The product's name, as `builder detect` prints it."""
     architecture: Architecture | None = None
+    """The architecture that its kernels are compiled for."""
 
 
 class Driver(Section):
     modules: tuple[Name, ...] = ()
-    """Kernel modules, of which one must be loaded."""
+    """The driver's kernel modules, of which one must be loaded."""
     version_file: ImagePath | None = None
-    """Unset, the module tells its version."""
+    """The file that holds the driver's version. Without it, the loaded module's version is read."""
     version_pattern: Pattern = ".+"
-    """Finds the version, as its last group if it has any."""
+    """A regular expression that finds the version there, as its last group if it has any."""
     devices: tuple[DevicePath, ...] = ()
-    """The device files that it makes. The first alone shows that it is loaded."""
+    """The device files that the driver creates. The first is enough to show that it is loaded."""
     folders: tuple[ImagePath, ...] = ()
-    """Its libraries on the host, which containers need."""
+    """The host directories with the driver's libraries, which containers need."""
     remedy: Line
+    """The advice that `builder detect` gives when any of these is missing."""
 
 
 class Vendor(Profile):
     folder = "vendors"
 
     title: Line
-    """What its cards are called."""
+    """What messages call this vendor's cards, such as `DCU`."""
     accelerator: Name
+    """The cards' programming model, from `recipes/accelerators/`."""
     pci_vendor: PciId | None = None
+    """The vendor's PCI id, such as `10de`."""
     board_files: tuple[ImagePath, ...] = ()
     """Files in which a board names itself, for an accelerator that is not on the PCI bus."""
     products: dict[Name, Product] = Field(default_factory=dict)
-    """By PCI device id, or by a word in the `board_files`; the first that fits counts."""
+    """Known products, by PCI device id or by a word in `board_files`. The first match counts."""
     only_products: bool = False
-    """Its other PCI devices are no accelerators, whatever class they claim."""
+    """Ignore this vendor's other PCI devices, even if their class is that of an accelerator."""
     kfd_targets: dict[Name, Architecture] = Field(default_factory=dict)
-    """Values of `gfx_target_version` in the KFD topology that do not spell their architecture."""
+    """Architectures by `gfx_target_version` in the KFD topology, where the number is misleading."""
     driver: Driver | None = None
+    """How to tell whether the driver is installed, and which version it is."""
     probe: Literal["described", "nvidia"] = "described"
-    """The module of `builder/host/` that finds the cards. The usual one reads the keys above."""
+    """The module of `builder/host/` that finds the cards. `described` uses the keys above."""
     resource: Line | None = None
-    """What a pod asks of its Kubernetes device plugin, such as `nvidia.com/gpu`."""
+    """The resource that a pod requests from the device plugin, such as `nvidia.com/gpu`."""
     run: Run = Field(default_factory=Run)
-    """A recipe that names this vendor inherits it."""
+    """The flags that a container needs. A recipe that names this vendor inherits them."""

@@ -1,10 +1,12 @@
-"""The JSON Schema for editors and the table of keys in docs/, both made from the schema."""
+"""The JSON Schema for editors and the tables of keys in docs/, all made from the schemas."""
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
+from builder.profiles.loading import Profile
 from builder.recipe.inheritance import LIST_ACTIONS
 from builder.recipe.schema import Recipe
 
@@ -45,24 +47,57 @@ def _as_typed(field: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def key_table() -> str:
+    """Return a Markdown table of a recipe's keys."""
     schema = Recipe.model_json_schema()
-    rows = ["| key | meaning |", "|---|---|", *_rows(schema, schema["$defs"], "")]
+    rows = ["| key | meaning |", "|---|---|"]
+    for key, field, _ in _walk_keys(schema, schema["$defs"]):
+        rows.append(f"| `{key}` | {_meaning_with_choices(key, field)} |")
     return "\n".join(rows) + "\n"
 
 
-def _rows(section: dict[str, Any], sections: dict[str, Any], prefix: str) -> Iterator[str]:
+def profile_key_table(kind: type[Profile]) -> str:
+    """Return a Markdown table of the keys that one kind of profile adds to the common ones."""
+    schema = kind.model_json_schema()
+    for key in Profile.model_json_schema()["properties"]:
+        del schema["properties"][key]
+    rows = ["| key | meaning | default |", "|---|---|---|"]
+    for key, field, is_required in _walk_keys(schema, schema.get("$defs", {})):
+        default = "required" if is_required else _default(field)
+        rows.append(f"| `{key}` | {_meaning_with_choices(key, field)} | {default} |")
+    return "\n".join(rows) + "\n"
+
+
+def _meaning_with_choices(key: str, field: dict[str, Any]) -> str:
+    if "description" not in field:
+        raise ValueError(f"the key `{key}` needs a docstring that says what it does")
+    form = field.get("anyOf", [field])[0]
+    choices = ", ".join(f"`{choice}`" for choice in form.get("items", form).get("enum", ()))
+    if choices:
+        return f"{_meaning(field)} Choices: {choices}."
+    return _meaning(field)
+
+
+def _default(field: dict[str, Any]) -> str:
+    """Return a key's default as it would be typed, or nothing if the default is empty."""
+    value = field.get("default")
+    if value in (None, [], {}):
+        return ""
+    return f"`{value}`" if isinstance(value, str) else f"`{json.dumps(value)}`"
+
+
+def _walk_keys(
+    section: dict[str, Any], sections: dict[str, Any], prefix: str = ""
+) -> Iterator[tuple[str, dict[str, Any], bool]]:
+    """Yield each key's dotted name, its schema, and whether its section requires it."""
     for key, field in section["properties"].items():
+        yield prefix + key, field, key in section.get("required", ())
         form = field.get("anyOf", [field])[0]
-        meaning = _meaning(field)
-        if choices := form.get("items", form).get("enum"):
-            meaning += f" Choices: {', '.join(f'`{choice}`' for choice in choices)}."
-        yield f"| `{prefix}{key}` | {meaning} |"
         inner, suffix = form, "."
         if "items" in form:
             inner, suffix = form["items"].get("anyOf", [form["items"]])[0], "[]."
         elif isinstance(form.get("additionalProperties"), dict):
             inner, suffix = form["additionalProperties"], ".NAME."
         if reference := inner.get("$ref"):
-            yield from _rows(
+            yield from _walk_keys(
                 sections[reference.rpartition("/")[2]], sections, prefix + key + suffix
             )
