@@ -13,7 +13,7 @@ from builder.cli.reference import commands
 from builder.locations import SHIPPED
 from scripts.write_references import references
 
-PAGES = sorted([*SHIPPED.glob("README*.md"), *SHIPPED.glob("docs/*.md")])
+PAGES = sorted([*SHIPPED.glob("*.md"), *SHIPPED.glob("docs/*.md")])
 COMMANDS = commands()
 # These need no image, model or registry, so they run here just as they are shown.
 SELF_CONTAINED = ("list", "show", "patch list", "detect", "matrix", "render")
@@ -75,6 +75,20 @@ def test_the_commands_that_need_nothing_run(page, project):
     for words in self_contained(page):
         ran = project.builder(*words)
         assert ran.status == 0, f"{words}: {ran.stderr}"
+
+
+def variables_in(text):
+    return set(re.findall(r"\bBUILDER_[A-Z0-9_]*[A-Z0-9]\b", text))
+
+
+def test_every_variable_in_the_source_has_a_row_in_the_manual():
+    folders = ("builder", "images", "patches", "recipes", "scripts")
+    files = (file for folder in folders for file in (SHIPPED / folder).rglob("*"))
+    sources = [file for file in files if file.is_file() and file.suffix != ".pyc"]
+    named = variables_in("\n".join(file.read_text("latin-1") for file in sources))
+    first_cells = re.findall(r"^\|[^|]*", (SHIPPED / "docs/environment.md").read_text(), re.M)
+    assert "BUILDER_JIT" in named
+    assert not named - variables_in(" ".join(first_cells)), "add it to docs/environment.md"
 
 
 @pytest.mark.parametrize("name", COMMANDS)
