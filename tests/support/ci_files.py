@@ -9,9 +9,12 @@ from pathlib import Path
 import jsonschema
 import yaml
 
+from builder.locations import SHIPPED
 from tests.support.buildkit import buildx_program
 from tests.support.cli import COMMAND
 from tests.support.environments import conda_environment, wheel
+
+WORKFLOWS = SHIPPED / ".github/workflows"
 
 
 def gitlab_pipeline(text):
@@ -37,6 +40,12 @@ def actionlint(workflow):
     done = subprocess.run(command, capture_output=True, text=True)
     assert bool(done.returncode) == bool(done.stdout), done.stderr
     return done.stdout
+
+
+def workflow_steps(name):
+    """The steps of one of this repository's workflows, by id."""
+    jobs = yaml.safe_load((WORKFLOWS / name).read_text())["jobs"].values()
+    return {step["id"]: step for job in jobs for step in job["steps"] if "id" in step}
 
 
 def run_script(project, script, **env):
