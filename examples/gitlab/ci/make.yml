@@ -1,6 +1,7 @@
 # The job of each target. The default branch pushes what the registry lacks; a merge request only
 # builds and verifies. A target with a config and a tokenizer in models/NAME is also sealed for that
 # model, on a simulated card. The engine is a Docker service, so the runner must be a privileged one.
+# It needs free disk: 25 GB for a CUDA target, 15 GB for `cpu`. TARGET_DISK_GB has each recipe's figure.
 .make:
   image: python:3.13-trixie
   services:

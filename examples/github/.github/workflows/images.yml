@@ -44,7 +44,8 @@ jobs:
     # GitHub refuses an empty matrix. A fork's pull request is not built.
     if: ${{ fromJSON(needs.targets.outputs.matrix).include[0] && !github.event.pull_request.head.repo.fork }}
     name: make ${{ matrix.name }}
-    # It needs Docker with buildx, mmdebstrap, and `matrix.disk_gb` of free disk.
+    # It needs Docker with buildx, mmdebstrap, and free disk: 25 GB for a CUDA target, 15 GB for
+    # `cpu`. `matrix.disk_gb` has the figure from each recipe.
     runs-on: [self-hosted, linux]
     timeout-minutes: 180
     permissions:
