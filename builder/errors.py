@@ -92,7 +92,9 @@ def from_os_error(error: OSError) -> MissingError:
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         remedy = "Free some space and try again."
         return MissingError("the disk is full", remedy, where=where, fault="disk-full")
-    return MissingError(error.strerror or str(error), "Check the path and its rights.", where=where)
+    return MissingError(
+        error.strerror or str(error), "Check the path and its permissions.", where=where
+    )
 
 
 def root_cause(error: BaseException) -> str:

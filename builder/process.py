@@ -49,7 +49,7 @@ class Result:
 
 
 def mask(text: str, hidden: Sequence[str] = ()) -> str:
-    """`text` without the `hidden` strings and without the login or query of any URL."""
+    """`text` without the `hidden` strings and without the credentials or query of any URL."""
     for secret in sorted(filter(None, hidden), key=len, reverse=True):
         text = text.replace(secret, _MASK)
     return _URL_CREDENTIALS.sub(_MASK, text)

@@ -51,7 +51,7 @@ def _entries_of_one(body: Region) -> Iterator[Entry]:
     while body.size:
         kind, header_size, size, number, flags = body.unpack(_ENTRY, "a fat binary's entry")
         if header_size < _ENTRY.size or header_size + size > body.size:
-            raise BinaryError(f"the fat binary's entry at byte {body.start} has a wrong size")
+            raise BinaryError(f"the fat binary's entry at byte {body.start} has the wrong size")
         suffix = "a" if flags & _ONE_CHIP_ONLY else "f" if flags & _ONE_FAMILY_ONLY else ""
         architecture = f"sm_{number}{suffix}" if kind in (_PTX, _MACHINE_CODE) else None
         yield Entry(body.start, header_size + size, architecture, kind == _MACHINE_CODE)

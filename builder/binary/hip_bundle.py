@@ -69,5 +69,5 @@ def _decompressed_index(bundle: Region) -> tuple[bytes, int]:
         if stated_size and len(index) == MAX_INDEX_BYTES:
             break
     if stated_size and stated_size[0] < header.size:
-        raise BinaryError(f"the compressed bundle at byte {bundle.start} has a wrong size")
+        raise BinaryError(f"the compressed bundle at byte {bundle.start} has the wrong size")
     return index, stated_size[0] if stated_size else size

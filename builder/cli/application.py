@@ -68,7 +68,7 @@ def _options(
     debug: Annotated[
         bool,
         typer.Option(
-            "--debug", help="With any command: show the programs it runs, and tracebacks."
+            "--debug", help="With any command, show the programs that it runs and any traceback."
         ),
     ] = False,
 ) -> None:

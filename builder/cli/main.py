@@ -66,5 +66,5 @@ def _as_builder_error(error: Exception) -> BuilderError:
         return from_os_error(error)
     return InternalError(
         f"{type(error).__name__}: {error}",
-        "This is a fault in builder. Run it again with `--debug`, and report what that prints.",
+        "This is a bug in builder. Run it again with `--debug`, and report what that prints.",
     )

@@ -19,7 +19,7 @@ ImageOption = Annotated[
 ]
 ThinkingOption = Annotated[
     Literal["on", "off"] | None,
-    typer.Option("--thinking", help="The default for requests that do not say."),
+    typer.Option("--thinking", help="The thinking mode of requests that do not set one."),
 ]
 FixOption = Annotated[
     list[str] | None,

@@ -72,7 +72,7 @@ ArchOption = Annotated[
     typer.Option(
         "--arch",
         metavar="ARCH,...",
-        help="Compile for these instead of the recipe's. One that is refused is an error.",
+        help="Compile for these architectures instead of the recipe's. All must be accepted.",
     ),
 ]
 SdkOption = Annotated[
@@ -89,9 +89,10 @@ EngineOption = Annotated[
         "--engine",
         metavar="docker|podman",
         autocompletion=lambda: ["docker", "podman"],
-        help="The default is BUILDER_ENGINE, or else the first that answers.",
+        help="The default is BUILDER_ENGINE, or else the first engine that answers.",
     ),
 ]
 JsonOption = Annotated[
-    bool, typer.Option("--json", help="Print one JSON document; all else goes to standard error.")
+    bool,
+    typer.Option("--json", help="Print one JSON document; other output goes to standard error."),
 ]

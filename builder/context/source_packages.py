@@ -80,7 +80,7 @@ def folder_tree(wheel: Wheel) -> Tree:
     """Read a package's folder, without the output of local builds, which setuptools would reuse."""
     root = wheel.path(wheel.package.source).resolve()
     if not root.is_dir():
-        raise wheel.refusal(f"is no folder: looked for {root}", FORMS)
+        raise wheel.refusal(f"is not a directory: looked for {root}", FORMS)
     try:
         tree = with_unix_scripts(read_folder(root, max_bytes=MAX_BYTES, leftovers=_LEFT_BY_BUILDS))
     except InputError as error:
@@ -108,7 +108,9 @@ def patched(wheel: Wheel, tree: Tree) -> Tree:
             changed = changed_files(diff_edits(text, wheel.path(name), schema=1), read)
         except DriftError as error:
             remedy = "Make the diff again with `git diff`, in the root of this source."
-            raise wheel.refusal(f"does not take {name}: {error}", remedy, "patch-drifted") from None
+            raise wheel.refusal(
+                f"cannot be patched with {name}: {error}", remedy, "patch-drifted"
+            ) from None
         for path, file in changed.items():
             if file is None:
                 del tree[path]
@@ -172,7 +174,7 @@ def _build_system(wheel: Wheel, tree: Tree) -> dict[str, Any]:
     content = entry.content if isinstance(entry, Program) else entry
     try:
         if not isinstance(content, bytes):
-            raise ValueError("it is no plain file")
+            raise ValueError("it is not a regular file")
         system = _LEGACY | tomllib.loads(content.decode("utf-8")).get("build-system", {})
         if not isinstance(system["requires"], list):
             raise ValueError("`build-system.requires` is not a list")

@@ -37,10 +37,13 @@ _EXPECTED = {
     "float_parsing": "a number",
     "float_type": "a number",
 }
-_BAD_ESCAPE = ("has a `\\u` escape that is no whole character", "Type the character itself.")
+_BAD_ESCAPE = ("has a `\\u` escape for half of a character", "Type the character itself.")
 _PASTING_MISTAKES = {
     r"^```": ("this is a Markdown fence", "Remove the lines that start with ```."),
-    r"^ *(\w+:|-)?[\xa0\u3000]": ("this line has a no-break or wide space", "Type a plain space."),
+    r"^ *(\w+:|-)?[\xa0\u3000]": (
+        "this line has a non-breaking or full-width space",
+        "Type a plain space.",
+    ),
     r"^ *\w+：": ("this line has a full-width colon", "Type a plain `:` and a space."),
 }
 

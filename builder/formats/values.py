@@ -26,7 +26,7 @@ def checked_tag(tag: str, flag: str = "--tag") -> str:
     """Refuses a bad name before the work that it is meant for."""
     if not re.fullmatch(_TAG, tag, re.ASCII) or tag.startswith("-"):
         remedy = "Write one in lower case, such as `registry.example.com/team/serve:1`."
-        raise InputError(f"{tag!r} is not a name for an image", remedy, where=flag)
+        raise InputError(f"{tag!r} is not a valid image name", remedy, where=flag)
     return tag
 
 
@@ -39,7 +39,7 @@ def _one_line(value: str) -> str:
 
 def _no_parent_step(value: str) -> str:
     if ".." in value.split("/"):
-        raise ValueError(f"{value!r} leaves its folder\nRemove the `..`.")
+        raise ValueError(f"{value!r} leaves its directory\nRemove the `..`.")
     return value
 
 
@@ -62,7 +62,7 @@ def _pattern(value: str) -> str:
     try:
         re.compile(value)
     except re.error as error:
-        raise ValueError(f"{value!r} is no regular expression: {error}\nCorrect it.") from None
+        raise ValueError(f"{value!r} is not a regular expression: {error}\nCorrect it.") from None
     return value
 
 

@@ -46,7 +46,7 @@ def _field(cpuinfo: str, name: str) -> str:
 
 
 def _left_aside(vendor: Vendor, other: Accelerators) -> Finding:
-    message = f"it also has {other.devices[0].name} ({vendor.accelerator}), which is left aside"
+    message = f"it also has {other.devices[0].name} ({vendor.accelerator}), which is ignored"
     fix = (
         "To pull for that one, edit the output of `builder detect --json` and pass it as `--host`."
     )

@@ -25,7 +25,7 @@ class Device(BaseModel):
 
 class Host(Stored):
     what = "a host's description"
-    remedy = "Make one there with `builder detect --json > host.json`."
+    remedy = "Create one on that host with `builder detect --json > host.json`."
 
     platform: str
     cpu: str = ""
@@ -52,6 +52,6 @@ def read_host(path: Path) -> Host:
     host = Host.parse(read_text(path, limit=MAX_BYTES), str(path))
     # One that names its vendor was detected with a profile, which this machine need not have.
     if not (host.vendor or AcceleratorKind.find(host.accelerator, SearchPath.default())):
-        message = f"not {Host.what}: `accelerator`: {host.accelerator!r} is no known kind"
+        message = f"not {Host.what}: `accelerator`: {host.accelerator!r} is not a known kind"
         raise InputError(message, Host.remedy, where=str(path))
     return host

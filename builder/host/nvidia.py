@@ -29,13 +29,15 @@ def look(machine: Machine, vendor: Vendor) -> Accelerators | None:
         holders = sorted({card.driver for card in cards if card.driver})
         message = "NVIDIA's driver is not loaded"
         message += f"; the cards are held by {', '.join(holders)}" if holders else ""
-        fix = "Install NVIDIA's driver, keep nouveau and vfio-pci off the cards, and reboot."
+        fix = "Install NVIDIA's driver, unbind nouveau and vfio-pci from the cards, and reboot."
         obstacles.append(Finding("no-driver", "error", "host", message, fix))
     elif complaint:
         fix = "Reboot if the driver was upgraded while it was loaded; otherwise see `dmesg`."
         obstacles.append(Finding("driver-broken", "error", "nvidia-smi", complaint, fix))
     if not _has_container_toolkit(machine):
-        message = "the NVIDIA Container Toolkit is not installed, so no container gets the cards"
+        message = (
+            "the NVIDIA Container Toolkit is not installed, so containers cannot use the cards"
+        )
         fix = (
             "Install nvidia-container-toolkit and restart Docker. For Podman, also run "
             "`nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml`."

@@ -49,7 +49,7 @@ class Profile(Section):
     def named(cls: type[_Kind], name: str, search: SearchPath, where: str = "") -> _Kind:
         if profile := cls.find(name, search):
             return profile
-        own = f"For one of your own, add recipes/{cls.folder}/{name}.yaml."
+        own = f"To define your own, add recipes/{cls.folder}/{name}.yaml."
         message = f"unknown {cls.folder.removesuffix('s')} `{name}`"
         raise InputError(message, f"{suggest(name, cls.files(search))} {own}", where=where)
 

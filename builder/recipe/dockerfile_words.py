@@ -31,5 +31,5 @@ def refuse_dockerfile_words(document: Document) -> None:
         is_run_section = key == "run" and not isinstance(value, str | list)
         advice = _ADVICE.get(_PLURALS.get(key.lower(), key.lower()))
         if advice and not is_run_section:
-            message = f"`{key}` is a Dockerfile's word, and a recipe says it another way"
+            message = f"`{key}` is a Dockerfile instruction, not a recipe key"
             raise InputError(message, advice, where=document.where((key,)))

@@ -78,7 +78,7 @@ class _Merge:
             where = self.child.where((*location, action))
             if action not in LIST_ACTIONS:
                 raise InputError(
-                    f"`{location[-1]}` is a list, and `{action}` is no way to change one",
+                    f"`{location[-1]}` is a list, and `{action}` is not a list operation",
                     f"{suggest(action, LIST_ACTIONS)} A plain list, such as [a, b], works too.",
                     where=where,
                 )

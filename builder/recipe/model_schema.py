@@ -14,7 +14,7 @@ class ModelSection(Section):
     path: Line
     """Its folder or GGUF file, relative to this recipe. `--model` overrides it."""
     thinking: Literal["on", "off"] | None = None
-    """The default for requests that do not say. Unset, the template's own stays."""
+    """The thinking mode of requests that do not set one. Unset, the template's own stays."""
     fixes: tuple[Name, ...] = ()
     """Patches of kind `template`, or `all` for each that the template needs."""
     weights: Literal["mount", "copy"] = "mount"

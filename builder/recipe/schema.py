@@ -46,7 +46,7 @@ MAX_STEPS_BYTES = 60_000
 def _slim(value: object) -> object:
     choices = {"true": True, "false": False, "all": "all"}
     if (word := str(value).lower()) not in choices:
-        raise ValueError(f"{value!r} is no choice\nWrite `true`, `false` or `all`.")
+        raise ValueError(f"{value!r} is not a valid choice\nWrite `true`, `false` or `all`.")
     return choices[word]
 
 
@@ -60,7 +60,9 @@ def _index(address: str) -> str:
     if not re.fullmatch(
         r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/[\w./+~%-]*)?", address, re.A
     ):
-        raise ValueError("this is no index\nWrite one such as `https://pypi.example.com/simple`.")
+        raise ValueError(
+            "this is not an index's address\nWrite one such as `https://pypi.example.com/simple`."
+        )
     return address
 
 

@@ -238,7 +238,7 @@ def _check_references(target: Target) -> None:
         target.component_script(name)
         if missing := [needed for needed in component.needs if needed not in earlier]:
             raise InputError(
-                f"`{name}` needs `{missing[0]}`, which is no earlier component",
+                f"`{name}` needs `{missing[0]}`, which is not an earlier component",
                 suggest(missing[0], earlier),
                 where=where(("components", name, "needs")),
             )

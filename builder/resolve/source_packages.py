@@ -123,7 +123,7 @@ def _unpacked(wheel: Wheel, path: Path) -> Tree:
                 place = PurePosixPath(member.name)
                 name = "/".join(place.parts[1:])
                 if place.is_absolute() or ".." in place.parts:
-                    raise ValueError(f"{member.name!r} leaves its folder")
+                    raise ValueError(f"{member.name!r} leaves its directory")
                 if member.issym() and name:
                     tree[name] = Link(member.linkname)
                 elif name and (stream := archive.extractfile(member)):

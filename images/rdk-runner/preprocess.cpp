@@ -68,7 +68,7 @@ Grid parse_size(const std::string& size) {
     const Grid grid{width / token_side, height / token_side};
     if (in.fail() || !in.eof() || times != 'x' || width % token_side || height % token_side ||
         grid.columns < 1 || grid.rows < 1 || int64_t{grid.columns} * grid.rows > max_tokens)
-        throw Error(Status::bad_input, text("--size ", size, " is no size for this encoder"),
+        throw Error(Status::bad_input, text("--size ", size, " is not a valid picture size"),
                     "Give WIDTHxHEIGHT in pixels, each a multiple of 28, such as 448x448.");
     return grid;
 }

@@ -81,4 +81,4 @@ def first_error(lines: Sequence[str]) -> str:
 
 def remedy_for(error: str) -> str:
     known = (remedy for pattern, remedy in _REMEDIES.items() if re.search(pattern, error))
-    return next(known, "Mend the source, with a diff in its `patches` if it is not yours.")
+    return next(known, "Fix the source. If it is not yours, add a diff to its `patches`.")

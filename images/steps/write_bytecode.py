@@ -26,7 +26,7 @@ def main() -> None:
         compile_packages(modules[1:])
         return
     environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
-    # An import that fails is for the gate to report; a patch may yet mend it.
+    # An import that fails is for the gate to report; a patch may still fix it.
     imports = [
         subprocess.Popen([sys.executable, "-c", f"import {module}"], env=environment)
         for module in modules

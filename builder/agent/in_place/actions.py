@@ -29,12 +29,14 @@ def apply(
     payload: Payload, target: Json | None, ids: list[str], state: Path, *, dry_run: bool
 ) -> Json:
     if not (ids or target):
-        remedy = "Name them, or give `--target`. `patch list` shows what there is."
+        remedy = "Name the patches, or give `--target`. `patch list` shows them all."
         raise AgentError("bad-input", "no patch was chosen", remedy)
     specs = _chosen(payload, target, ids)
     for spec in specs:
         if spec["parameters"] and installed_packages({spec["package"]}):
-            message = "it depends on the accelerator, and this environment's torch names none"
+            message = (
+                "it depends on the accelerator, which cannot be told from this environment's torch"
+            )
             raise AgentError("bad-input", message, "Give `--target`.", f"patch {spec['id']}")
     _require_a_package(specs)
     return _run("apply", specs, state, dry_run=dry_run)
@@ -51,7 +53,7 @@ def status(payload: Payload, target: Json | None, ids: list[str], state: Path) -
         payload, None, sorted(payload.patches.keys() - {spec["id"] for spec in recorded})
     )
     here = installed_packages({spec["package"] for spec in others})
-    # Nobody asked for the others, so one that does not fit is no error.
+    # Nobody asked for the others, so one that does not fit is not an error.
     offered = [{**s, "optional": True} for s in others if s["package"] in here]
     return _run("status", recorded + [spec for spec in offered if not spec["parameters"]], state)
 
@@ -158,7 +160,7 @@ def _run(action: str, specs: list[Json], state: Path, *, dry_run: bool = False) 
             "warning" if spec["optional"] else "error",
             f"patch {spec['id']}",
             f"does not fit {spec['package']} {result['version']}: {result['detail']}",
-            "Adapt the patch (a copy in ./patches takes a shipped one's place), or leave it out.",
+            "Adapt the patch (a copy in ./patches replaces the shipped one), or leave it out.",
         )
         for spec, result in zip(specs, answer["patches"])
         if result["state"] == records.DRIFTED

@@ -204,7 +204,7 @@ def _refusal(spec: Json, version: str | None, drift: DriftError) -> AgentError:
     return AgentError(
         "patch-probe-failed" if isinstance(drift, _NoCureError) else "patch-drifted",
         f"does not fit {spec['package']}{f' {version}' if version else ''}: {drift}",
-        "Adapt the patch (a copy in ./patches takes a shipped one's place), or leave it out with "
+        "Adapt the patch (a copy in ./patches replaces the shipped one), or leave it out with "
         "the patches that build on it. No file was changed.",
         f"patch {spec['id']}",
     )

@@ -38,7 +38,7 @@ InsecureOption = Annotated[
 
 def show_pushed(pushed: PushResult | None) -> None:
     if pushed is None:
-        say("Refused, so nothing was pushed.")
+        say("The image failed its checks, so nothing was pushed.")
         return
     say(f"{'Pushed' if pushed.uploaded else 'The registry already had'} {pushed.tag}")
     say(f"  immutable: {pushed.immutable_tag}")

@@ -1,4 +1,4 @@
-"""The flags and the ending that the in-place commands share."""
+"""The flags and the final report that the in-place commands share."""
 
 from __future__ import annotations
 

@@ -22,7 +22,7 @@ def command(
 ) -> None:
     """Write one small file that patches and prebuilds in an offline container.
 
-    It needs only that container's Python, 3.9 or later. With no target, it holds them all.
+    It needs only that container's Python, 3.9 or later. Without --target, it has all targets.
 
     Examples:
       builder agent --target dcu --out dcu.pyz

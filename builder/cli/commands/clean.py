@@ -15,13 +15,15 @@ def command(
     tagged: Annotated[
         bool, typer.Option("--all", help="Also remove builder's images that have a name.")
     ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only show what would be removed.")
+    ] = False,
     engine: EngineOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show what builder's images and caches take, and free it.
+    """Show the disk space that builder's images and caches use, and free it.
 
-    It removes only what builder made and no container uses. The next build is a cold one.
+    It removes only what builder made and no container uses. The next build starts from scratch.
 
     Examples:
       builder clean --dry-run
@@ -36,7 +38,7 @@ def command(
         except MissingError as refusal:
             if engine:
                 raise
-            shown.note(f"Images are left out: {refusal.message}")
+            shown.note(f"Images were not examined: {refusal.message}")
             found = None
         report = clean(found, shown, tagged=tagged, dry_run=dry_run)
     finish(report, as_json, lambda: _show(report, dry_run))

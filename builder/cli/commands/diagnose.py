@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from builder.faults.diagnosis import Diagnosis
     from builder.verify.causes.deployment import Deployment
 
-_NOTHING_FITS = "No known fault of an image or a model shows in this log."
-_GIVE_ALL = "If it is only the end of one, give the whole: the cause often comes long before."
+_NOTHING_FITS = "This log shows no known fault of an image or a model."
+_GIVE_ALL = "If this is only its end, pass the whole log: the cause often comes much earlier."
 
 
 def command(
@@ -40,7 +40,9 @@ def command(
     ] = None,
     container: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="The same for a container, whose log is the default."),
+        typer.Option(
+            metavar="NAME", help="Check them against this container, whose log is the default."
+        ),
     ] = None,
     target: OptionalTargetOption = None,
     engine: EngineOption = None,
@@ -48,10 +50,10 @@ def command(
     patches: PatchesOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Explain a failure log: its cause or possible causes, the lines that show them, the fixes.
+    """Explain a failure log: the possible causes, the lines that show them, and their fixes.
 
     Some errors have another cause on each kind of card; --target says which kind this was.
-    The exit status is 1 when a cause was found, and 0 when nothing fits.
+    The exit status is 1 when a cause was found, and 0 when none was.
 
     Examples:
       builder diagnose server.log

@@ -17,8 +17,8 @@ _MAX_ROWS = 500
 
 
 def command(
-    old: Annotated[str, typer.Argument(metavar="A", help="The old one: a local image or a lock.")],
-    new: Annotated[str, typer.Argument(metavar="B", help="The new one.")],
+    old: Annotated[str, typer.Argument(metavar="A", help="The earlier image or lock file.")],
+    new: Annotated[str, typer.Argument(metavar="B", help="The later image or lock file.")],
     engine: EngineOption = None,
     as_json: JsonOption = False,
 ) -> None:

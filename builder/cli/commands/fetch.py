@@ -32,7 +32,7 @@ def command(
     *,
     target: OptionalTargetOption = None,
     out: Annotated[
-        Path, typer.Option(metavar="DIR", help="A new or empty folder, or an earlier fetch.")
+        Path, typer.Option(metavar="DIR", help="A new or empty directory, or an earlier fetch.")
     ],
     base: BaseOption = None,
     sdk: SdkOption = None,
@@ -51,7 +51,7 @@ def command(
     patches: PatchesOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Gather all that a build needs, for `make --offline`.
+    """Download everything that a build needs, for `make --offline`.
 
     That is the base, wheels, Debian packages, the toolchain, sources, recipes, patches, and builder
     itself. A fetch that was interrupted resumes.

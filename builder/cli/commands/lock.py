@@ -28,7 +28,7 @@ def command(
     name: TargetArgument = None,
     target: OptionalTargetOption = None,
     upgrade: Annotated[
-        bool, typer.Option("--upgrade", help="Take the newest versions, not the earlier lock's.")
+        bool, typer.Option("--upgrade", help="Use the newest versions instead of the locked ones.")
     ] = False,
     sdk: SdkOption = None,
     engine: EngineOption = None,

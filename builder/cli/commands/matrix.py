@@ -35,7 +35,7 @@ def command(
     watch: Annotated[
         list[Path] | None,
         typer.Option(
-            metavar="PATH", help="A change here counts for every target. May be repeated."
+            metavar="PATH", help="Keep every target if this path changed. May be repeated."
         ),
     ] = None,
     template: Annotated[
@@ -72,7 +72,9 @@ def command(
         ("--watch", watch and changed_since is None, "--changed-since"),
     ):
         if is_idle:
-            raise InputError(f"has no effect without {needs}", "Add that, or drop it.", where=flag)
+            raise InputError(
+                f"has no effect without {needs}", "Add that option, or remove this one.", where=flag
+            )
     search = SearchPath.default(recipes, patches)
     targets = load_targets(target or all_targets(search), search)
     with progress() as shown:

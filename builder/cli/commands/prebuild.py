@@ -27,11 +27,11 @@ def command(
             metavar="DIR",
             exists=True,
             file_okay=False,
-            help="A prefix whose bin has the GPU compiler, if it is not on PATH.",
+            help="A directory with the GPU compiler in its bin, if PATH lacks it.",
         ),
     ] = None,
     remove: Annotated[
-        bool, typer.Option("--remove", help="Take the kernels and the JIT guard out again.")
+        bool, typer.Option("--remove", help="Remove the prebuilt kernels and the JIT guard.")
     ] = False,
     dry_run: DryRunOption = False,
     state: StateOption = None,

@@ -18,7 +18,7 @@ def command(
         str | None,
         typer.Argument(
             metavar="[IMAGE]",
-            help="Follow this HOST/PATH:TAG or HOST/PATH@DIGEST, in place of --registry.",
+            help="Pull this HOST/PATH:TAG or HOST/PATH@DIGEST instead of choosing.",
             show_default=False,
         ),
     ] = None,
@@ -49,7 +49,7 @@ def command(
         ),
     ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Only choose; this needs no engine.")
+        bool, typer.Option("--dry-run", help="Only show the choice; this needs no engine.")
     ] = False,
     rollback: Annotated[
         bool,
@@ -60,7 +60,7 @@ def command(
     engine: EngineOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Pull the newest image that a host can run, and say why the others were passed over.
+    """Pull the newest image that a host can run, and say why the others were not chosen.
 
     An image that loses its tag to the new one is kept as TAG-previous.
 
@@ -90,7 +90,7 @@ def command(
         finish(report, as_json, lambda: _show_rollback(report))
         return
     if not (image or registry):
-        remedy = "Pass `--registry HOST/PATH`, or give an image's whole name."
+        remedy = "Pass `--registry HOST/PATH`, or give an image's full name."
         raise InputError("no registry is named", remedy)
     place, name = parse_image(image) if image else (parse_registry(registry or ""), None)
     # The name is enough: the machine that pulls need not have the recipe.

@@ -23,7 +23,7 @@ def command(
     registry: PushRegistryOption = None,
     tag: Annotated[
         str | None,
-        typer.Option(metavar="TAG|REF", help="The readable tag, or a whole name to push it as."),
+        typer.Option(metavar="TAG|REF", help="The readable tag, or a full name to push it as."),
     ] = None,
     key: SigningKeyOption = None,
     allow_stand_in: AllowStandInOption = False,

@@ -28,7 +28,7 @@ def command(
     *,
     target: OptionalTargetOption = None,
     out: Annotated[
-        Path, typer.Option(metavar="DIR", help="A new or empty folder, or an earlier render.")
+        Path, typer.Option(metavar="DIR", help="A new or empty directory, or an earlier render.")
     ],
     base: BaseOption = None,
     arch: ArchOption = None,

@@ -20,7 +20,7 @@ def command(
     patches: PatchesOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Print one recipe with all that it inherits. The output is a recipe too.
+    """Print one recipe with everything that it inherits. The output is a recipe too.
 
     Examples:
       builder show cuda-a800-official

@@ -48,7 +48,7 @@ faults:
       - text: "Driver/library version mismatch"
         weight: 85
   no-container-toolkit:
-    meaning: The host lacks the NVIDIA Container Toolkit, so no container gets the cards.
+    meaning: The host lacks the NVIDIA Container Toolkit, so containers cannot use the cards.
     fix: >-
       Install nvidia-container-toolkit, run `nvidia-ctk runtime configure --runtime=docker` and
       restart Docker. For Podman, run `nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml`.

@@ -9,7 +9,7 @@ faults:
     fix: If the fault is there, make the probe call fault() on it. If not, narrow the patch's `versions`.
   patch-drifted:
     meaning: A patch does not fit this release of its package.
-    fix: Adapt it (a copy in ./patches takes a shipped one's place), or leave it out.
+    fix: Adapt it (a copy in ./patches replaces the shipped one), or leave it out.
   patch-out-of-range:
     meaning: The lock has a release of a package that some of the recipe's patches are not for.
     fix: Choose a release in their range, or take them out of the recipe's `patches`. Then run `builder lock --target T`.
@@ -21,7 +21,7 @@ faults:
     fix: Give `builder patch capture` the installed wheel with `--wheel FILE`.
   patch-probe-failed:
     meaning: A patch fits, but its probe still shows the fault, so nothing was changed.
-    fix: Adapt it (a copy in ./patches takes a shipped one's place), or leave it out.
+    fix: Adapt it (a copy in ./patches replaces the shipped one), or leave it out.
   probe-failed:
     meaning: An applied patch's probe fails in the finished image.
     fix: Make the patched code work for any user, on a read-only root, with no network.

@@ -125,7 +125,7 @@ def test_an_edit_can_be_for_some_releases_and_must_leave_valid_python(site):
         (HEAD + EDITS + "parameters: [accelerater]\n", 6, "`accelerator`"),
         (HEAD.replace(">=1", "1.0") + EDITS, 3, "not a version range"),
         (HEAD.replace(">=1", "==1+das") + EDITS, 3, "holds a suffix"),
-        (HEAD + EDITS.replace("demo/", "demo/../../"), 5, "leaves its folder"),
+        (HEAD + EDITS.replace("demo/", "demo/../../"), 5, "leaves its directory"),
         (HEAD + EDITS.replace("append", "replace"), 5, "`with` is missing"),
         (HEAD + EDITS.replace("append", "diff: a.diff, append"), 5, "makes one change"),
         (HEAD + EDITS.replace("append: X = 1", "regex: '(', with: x"), 5, "bad pattern"),

@@ -225,7 +225,7 @@ def test_the_command_reads_a_pipe_and_gives_json():
 
 def test_the_command_says_when_nothing_fits():
     ran = builder("diagnose", "-", stdin="torch.OutOfMemoryError: CUDA out of memory.")
-    assert (ran.status, ran.stdout.startswith("No known fault")) == (0, True)
+    assert (ran.status, ran.stdout.startswith("This log shows no known")) == (0, True)
     assert "not known, is at stdin:1:\n  torch.OutOfMemoryError: CUDA out" in ran.stdout
 
 

@@ -103,7 +103,7 @@ def test_an_emoji_may_be_escaped_as_json_writes_it(project):
     for broken in ("\\ud83d", "\\U00110000", "\\UFFFFFFFF"):
         project.recipe(f'env: {{MOOD: "{broken}"}}', base="image: some/base")
         ran = project.builder("render", "--target", "app", "--out", "out")
-        assert ran.status == 2 and "no whole character" in ran.stderr
+        assert ran.status == 2 and "half of a character" in ran.stderr
 
 
 def inputs(project, **env):

@@ -72,7 +72,7 @@ def test_values_stay_as_typed(project):
         ("extends: cuda-a800\njit: deny\njit: warn\n", 3, "twice"),
         ("extends: cuda-a800\nenv:\n\tA: b\n", 3, "spaces"),
         ("```yaml\nextends: cuda-a800\n```\n", 1, "Markdown"),
-        ("extends: cuda-a800\njit:\xa0deny\n", 2, "no-break"),
+        ("extends: cuda-a800\njit:\xa0deny\n", 2, "non-breaking"),
         ("extends：cuda-a800\n", 1, "full-width colon"),
         ("extends: cuda-a800\ndescription:\n", 2, "has no value"),
         ("schema: 2\nextends: cuda-a800\nnew_key: 1\n", 1, "Upgrade"),
@@ -81,7 +81,7 @@ def test_values_stay_as_typed(project):
         ("extends: cuda-a800\nsystem_packages: [--reinstall]\n", 2, "not a package"),
         ("extends: cuda-a800\npackages: ['--index-url x']\n", 2, "not a Python requirement"),
         ("extends: cuda-a800\nbase: {image: 'a AS b'}\n", 2, "not an image reference"),
-        ("extends: cuda-a800\nprune: ['a/../../b']\n", 2, "leaves its folder"),
+        ("extends: cuda-a800\nprune: ['a/../../b']\n", 2, "leaves its directory"),
     ],
 )
 def test_a_mistake_gets_its_line_and_a_suggestion(project, text, line, said):

@@ -93,12 +93,15 @@ def test_any_text_is_refused_or_keeps_its_meaning_in_a_receipt():
         ("'git@host:a/b.git@v1'", "not a git repository with a commit"),
         ("ext>=1", "names no single release"),
         ("ext==1.*", "is not one version"),
-        ("flash-attn", "is no folder"),
+        ("flash-attn", "is not a directory"),
         ("../recipes", "has neither pyproject.toml nor setup.py"),
         ("../ext, ../ext", "twice"),
         ("{source: ../ext, patch: [a]}", "Perhaps you meant `patches`"),
         ("{source: ../ext, patches: [absent.diff]}", "has no patch file"),
-        ("{source: ../ext, patches: [answer.diff, again.diff]}", "does not take again.diff"),
+        (
+            "{source: ../ext, patches: [answer.diff, again.diff]}",
+            "cannot be patched with again.diff",
+        ),
         ("../broken", "pyproject.toml that cannot be read"),
         ("../linked", "to a folder outside it"),
     ],
@@ -181,7 +184,7 @@ def test_the_lock_pins_an_sdist(project, monkeypatch, tmp_path):
 def test_an_sdist_that_leaves_its_folder_is_refused(project):
     with tarfile.open(project.wheels / "ext-1.0.tar.gz", "w:gz") as archive:
         archive.addfile(tarfile.TarInfo("ext-1.0/../setup.py"), io.BytesIO())
-    with pytest.raises(BuilderError, match="leaves its folder"):
+    with pytest.raises(BuilderError, match="leaves its directory"):
         files_of(listing(project, "ext==1.0"))
 
 
@@ -223,11 +226,11 @@ def test_a_short_commit_brings_its_submodules(project):
 @pytest.mark.parametrize(
     ("error", "remedy"),
     [
-        ('k.cu(3): error: identifier "x" is undefined\n    x;\n    ^', "Mend the source"),
+        ('k.cu(3): error: identifier "x" is undefined\n    x;\n    ^', "Fix the source"),
         ("k.c:1:10: fatal error: Python.h: No such file or directory", "python3-dev"),
         ("k.hip:2:9: fatal error: 'hipblas.h' file not found", "that header"),
-        ("nvcc fatal   : Unsupported gpu architecture 'compute_20'", "Mend the source"),
-        ("/usr/bin/ld: cannot find -lcublas: No such file or directory", "Mend the source"),
+        ("nvcc fatal   : Unsupported gpu architecture 'compute_20'", "Fix the source"),
+        ("/usr/bin/ld: cannot find -lcublas: No such file or directory", "Fix the source"),
         ("g++: fatal error: Killed signal terminated program cc1plus", "more memory"),
         ("/bin/sh: 1: c++: not found", "Add g++"),
     ],

@@ -31,7 +31,8 @@ def command(
         typer.Option(metavar="WxH", help="The encoder's picture size, if it is not square."),
     ] = None,
     count: Annotated[
-        int, typer.Option(metavar="N", min=1, max=1000, help="The most pictures to calibrate on.")
+        int,
+        typer.Option(metavar="N", min=1, max=1000, help="Calibrate on at most this many pictures."),
     ] = 100,
     precision: Annotated[
         Literal["int16", "int8"], typer.Option(help="int8 is faster, and often too coarse.")
@@ -51,7 +52,7 @@ def command(
 ) -> None:
     """Check and calibrate a vision encoder, and compile it for a board's BPU.
 
-    Where the vendor's toolchain image is absent, the last step's command is printed.
+    If the engine lacks the vendor's toolchain image, the compiler's command is printed instead.
 
     Examples:
       builder model bpu vision.onnx --images photos --target rdk-s100p

@@ -33,7 +33,7 @@ def command(
     ] = None,
     prompts: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Conversations (.jsonl, .json), or a prompt a line."),
+        typer.Option(metavar="FILE", help="Conversations (.jsonl, .json), or one prompt per line."),
     ] = None,
     system: Annotated[
         str | None,
@@ -57,7 +57,10 @@ def command(
     adapter: Annotated[
         Path | None,
         typer.Option(
-            metavar="DIR", exists=True, file_okay=False, help="A PEFT adapter to put on the model."
+            metavar="DIR",
+            exists=True,
+            file_okay=False,
+            help="A PEFT adapter to apply to the model.",
         ),
     ] = None,
     dtype: Annotated[
@@ -72,7 +75,8 @@ def command(
         int, typer.Option(metavar="N", min=1, max=1024, help="How much of each answer to record.")
     ] = 16,
     trust_remote_code: Annotated[
-        bool, typer.Option("--trust-remote-code", help="Run the Python in the model's folder.")
+        bool,
+        typer.Option("--trust-remote-code", help="Run the Python code in the model's directory."),
     ] = False,
     as_json: JsonOption = False,
 ) -> None:

@@ -73,7 +73,10 @@ def command(
 
     if revert:
         if thinking or fix or out:
-            raise InputError("--revert takes no change", "Revert first, then change the template.")
+            raise InputError(
+                "--revert cannot be combined with a change",
+                "Revert first, then change the template.",
+            )
         report = revert_template(path)
         finish(report, as_json, lambda: _show_reverted(report))
         return

@@ -1,4 +1,4 @@
-"""The flags and the ending that `import` and `capture` share."""
+"""The flags and the final report that `import` and `capture` share."""
 
 from __future__ import annotations
 

@@ -22,7 +22,7 @@ def command(
     patches: PatchesOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Apply patches to an installed environment, all or none.
+    """Apply patches to an installed environment. If one fails, nothing is changed.
 
     Examples:
       builder patch apply --target dcu --dry-run

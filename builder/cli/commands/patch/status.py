@@ -20,7 +20,7 @@ def command(
     patches: PatchesOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Say which patches are applied, and what the others would do. Changes nothing.
+    """Say which patches are applied, and what the others would do. This changes nothing.
 
     Examples:
       builder patch status
