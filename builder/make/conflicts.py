@@ -88,7 +88,7 @@ def _of_patches(target: Target, versions: Versions, added: Versions) -> Iterator
 
 
 def _may_arrive_otherwise(target: Target) -> bool:
-    """Whether the build can install a Python package that no lock names."""
+    """Return whether the build can install a Python package that no lock names."""
     recipe = target.recipe
     libraries = {name for name in recipe.system_packages if name.startswith("python3-")}
     is_custom = recipe.components or recipe.source_packages or recipe.files or recipe.steps

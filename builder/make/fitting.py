@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from builder import __version__, memo
 from builder.agent.prebuild import architectures, selection
-from builder.agent.protocol import AgentError, Json
+from builder.agent.protocol import AgentError
 from builder.context.prebuild_request import prebuild_request
 from builder.engine.protocol import Engine
 from builder.errors import InputError
@@ -22,6 +22,7 @@ Fitted = tuple[Target, tuple[Finding, ...]]
 def fit_to_base(
     engine: Engine, target: Target, base: BaseImage | None, lock: Lock, progress: Progress
 ) -> Fitted:
+    """Return the target without what its base cannot build, and a finding for each omission."""
     if base is None:
         return target, ()
     target, of_modules = _fit_modules(engine, target, base, lock)
@@ -30,6 +31,7 @@ def fit_to_base(
 
 
 def _fit_modules(engine: Engine, target: Target, base: BaseImage, lock: Lock) -> Fitted:
+    """Leave out each prebuilt module that needs a release which the image will not have."""
     prebuild = target.recipe.prebuild
     # What these install is known only to the prebuild, which then chooses by itself.
     installs_more = target.recipe.source_packages or target.recipe.steps
@@ -50,12 +52,13 @@ def _fit_modules(engine: Engine, target: Target, base: BaseImage, lock: Lock) ->
 def _fit_architectures(
     engine: Engine, target: Target, base: BaseImage, progress: Progress
 ) -> Fitted:
+    """Leave out the architectures that the base's compiler refuses, if the recipe allows that."""
     recipe, card = target.recipe, target.recipe.accelerator
     # A compiler that arrives during the build is asked by the prebuild.
     compiles = recipe.prebuild.modules or recipe.source_packages
     if not (recipe.sdk and compiles) or recipe.prebuild.toolchain:
         return target, ()
-    refused = _refused(engine, base, prebuild_request(target), progress)
+    refused = _ask_compiler(engine, base, target, progress)
     names, reason = ", ".join(refused), next(iter(refused.values()), "")
     where = target.document.where(("accelerator", "architectures"))
     if refused and not card.omit_refused:
@@ -77,7 +80,11 @@ def _fit_architectures(
     return target, (Finding(_REFUSED, "warning", names, message, fix),)
 
 
-def _refused(engine: Engine, base: BaseImage, request: Json, progress: Progress) -> dict[str, str]:
+def _ask_compiler(
+    engine: Engine, base: BaseImage, target: Target, progress: Progress
+) -> dict[str, str]:
+    """Return the compiler's message for each of the target's architectures that it refuses."""
+    request = prebuild_request(target)
     if not request["compiler"]:
         return {}
     key = (

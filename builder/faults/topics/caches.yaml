@@ -290,8 +290,12 @@ faults:
         meaning: The setup.py of $package downloads a file as it is installed, and cannot reach the host.
         fix: Pin a release that does not need $package, or install a wheel of it that was built on a machine with network.
       - when: '(?i)vocab file|tiktoken|openaipublic'
-        meaning: The server downloads a tiktoken vocabulary as it starts, and cannot reach the host.
-        fix: Put o200k_base.tiktoken and cl100k_base.tiktoken in a folder of the image, and set TIKTOKEN_ENCODINGS_BASE to it (TIKTOKEN_CACHE_DIR for tiktoken's own cache).
+        meaning: The server downloads a tiktoken vocabulary as it starts, and cannot reach the host. For gpt-oss that is o200k_base.tiktoken.
+        fix: >-
+          Save https://openaipublic.blob.core.windows.net/encodings/o200k_base.tiktoken beside the
+          recipe, and add `files: {o200k_base.tiktoken: /opt/tiktoken/o200k_base.tiktoken}` and
+          `env: {TIKTOKEN_ENCODINGS_BASE: /opt/tiktoken}`. The tiktoken package itself reads
+          TIKTOKEN_CACHE_DIR instead.
       - when: '(?i)cubin|flashinfer/jit'
         near: true
         meaning: FlashInfer downloads kernels or headers as the server starts, and cannot reach the host.

@@ -50,8 +50,9 @@ def evaluate(deployment: Deployment, answers: Answers, kind: str, *arguments: st
         return None
     found = answers[asked] if asked else None
     if asked and kind in _FOUND:
-        words = _FOUND[kind][not found].format(name=asked[1], found=found)
-        return Fact(bool(found), words.replace("PYTHON_INCLUDE/", ""))
+        name = asked[1].removeprefix("PYTHON_INCLUDE/")
+        words = _FOUND[kind][not found].format(name=name, found=found)
+        return Fact(bool(found), words)
     if asked:
         return _OF_VERSIONS[kind](deployment, found, *arguments) if found else None
     return _OF_DEPLOYMENT[kind](deployment, *arguments)
