@@ -5,7 +5,7 @@ from __future__ import annotations
 import grp
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -49,6 +49,8 @@ class Access:
     argument_mounts: tuple[tuple[str, str], ...] = ()
     """The same, for what the user named in the server's arguments."""
     volumes: tuple[Volume, ...] = ()
+    engine_volumes: Sequence[tuple[str, str]] = ()
+    """The names of volumes that the engine keeps, with their places. All are read-only."""
     groups: tuple[int, ...] = ()
     """Numbers, since an engine looks a name up in the image and not on the host."""
     capabilities: tuple[str, ...] = ()
@@ -110,7 +112,7 @@ class Access:
             flags.append(f"--shm-size={self.own_shared_memory}")
         for source, target, read_only in self.all_mounts:
             flags.append(f"--mount={bind_mount(source, target, read_only=read_only)}")
-        return flags
+        return flags + [f"--volume={name}:{place}:ro" for name, place in self.engine_volumes]
 
     def _gpu_flags(self, engine: str) -> list[str]:
         if not self.gpus:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from builder.profiles.accelerator import CPU
 from builder.profiles.card import Card
 from builder.progress import Progress
 from builder.serve import simulation
+from builder.serve.copied_mounts import copy_mounts
 from builder.serve.device import (
     Conditions,
     Device,
@@ -86,7 +87,7 @@ def check_serving(
             raise
         if isinstance(error, InputError):
             return skip(error.message)
-        # Such as no mirror to get a C compiler from, or an engine that cannot see our directories.
+        # Such as no mirror to get a C compiler from.
         finding = Finding(NOT_TRIED, "warning", "server", error.message, error.remedy)
         return ServesResult(Check(NAME, "this machine cannot start it", (finding,), skipped=True))
 
@@ -167,7 +168,7 @@ def _serve(
     progress.step(f"Starting {profile.title} on {device.description}")
     servable = _attach(engine, servable, device, progress)
     try:
-        with start_trial(engine, servable, servable.image.id, _TIMEOUT, user=user) as server:
+        with _start(engine, servable, user, may_copy=not request.model) as server:
             server.send([*_choose_batches(server), *request.batches])
             mismatches = mismatches_in_log(server.service.log(), "server")
     except (StepFailedError, InputError) as error:
@@ -182,6 +183,23 @@ def _serve(
     check = Check(NAME, "; ".join([answers, compiles, *notes]), (*mismatches, *_refusals(server)))
     card = simulated_card_name(device)
     return ServesResult(check, tuple(server.kernels), card, servable.is_sealed)
+
+
+@contextmanager
+def _start(
+    engine: Engine, servable: Servable, user: str | None, *, may_copy: bool
+) -> Iterator[TrialServer]:
+    """Start the server. An engine that cannot mount our files gets copies, if they are small."""
+    image = servable.image.id
+    with ExitStack() as stack:
+        try:
+            server = stack.enter_context(start_trial(engine, servable, image, _TIMEOUT, user=user))
+        except MissingError:
+            if not may_copy:
+                raise
+            copied = stack.enter_context(copy_mounts(engine, servable))
+            server = stack.enter_context(start_trial(engine, copied, image, _TIMEOUT, user=user))
+        yield server
 
 
 def _attach(engine: Engine, servable: Servable, device: Device, progress: Progress) -> Servable:

@@ -7,9 +7,16 @@ import pytest
 from builder.agent.sealing import session
 from builder.agent.traffic.batches import Batch, Request
 from builder.agent.traffic.tasks import find_offer
+from builder.engine.mounts import bind_mount
 from builder.errors import InputError, StepFailedError
+from builder.locations import SearchPath
+from builder.progress import Progress
+from builder.recipe.targets import load_target
+from builder.serve import access
 from builder.serve.servable import prepare
 from builder.serve.trial import start_trial
+from builder.verify.expectation import read_expectation
+from builder.verify.serves import check_serving
 from builder.verify.tiny_model import write_tiny_model
 from tests.support.sealing import STAND_IN
 
@@ -42,6 +49,17 @@ def test_a_server_is_asked_for_the_task_that_it_offers(docker, servable_of):
     with start_trial(docker, servable, servable.image.id, 60) as server:
         offer = find_offer(server)
     assert (offer.generates_text, [task.name for task in offer.tasks]) == (False, ["rerank"])
+
+
+def test_the_gate_starts_the_server_on_an_engine_that_cannot_see_our_files(
+    docker, servable_of, monkeypatch
+):
+    image = servable_of("exec vllm serve /model").image
+    monkeypatch.setattr(access, "bind_mount", lambda s, t, **_: bind_mount(f"/absent{s}", t))
+    target = load_target("cpu", SearchPath.default())
+    expectation = read_expectation(docker, image, target.search, target)
+    result = check_serving(docker, image, expectation, None, Progress())
+    assert (result.check.status, result.check.findings) == ("passed", ())
 
 
 def test_a_healthy_server_that_gives_no_token_fails_by_that_cause(docker, servable_of, monkeypatch):
