@@ -20,7 +20,7 @@ _KNOWN_FAILURES = (
     (
         r"(?i)unsupported (hip )?gpu architecture|unknown cuda arch|invalid target id",
         "jit-unsupported-arch",
-        "Take that architecture out of the recipe, or use a compiler and a torch that know it.",
+        "Remove that architecture from the recipe, or use a compiler and a torch that know it.",
     ),
     (
         r"(unsupported option|unknown argument:?) '--threads",
@@ -48,12 +48,14 @@ def identify(call: ExtensionCall, cpp_extension: ModuleType) -> list[str]:
             raise AgentError(
                 "prebuild-failed",
                 f"{call.name!r} has GPU sources, but torch {torch.__version__} is a CPU build.",
-                "Install the accelerator's torch, or take the module out of `prebuild.modules`.",
+                "Install the accelerator's torch, or remove the module from `prebuild.modules`.",
             )
         name, path = gpu_compiler(cpp_extension)
         if path is None:
             remedy = f"Add the package that has {name} to `prebuild.toolchain`, or put it on PATH."
-            raise AgentError("jit-no-nvcc", f"{call.name!r} needs {name}: there is none.", remedy)
+            raise AgentError(
+                "jit-no-nvcc", f"{call.name!r} needs {name}, which was not found.", remedy
+            )
         versions.append(_version([path]))
         if name == "nvcc":
             require_same_cuda_major(versions[-1], torch.version.cuda)
@@ -80,7 +82,7 @@ def explain_failure(name: str, error: Exception) -> AgentError:
     for pattern, fault, remedy in _KNOWN_FAILURES:
         if re.search(pattern, text):
             return AgentError(fault, message, remedy)
-    remedy = "Mend the source or its flags with a patch. The compiler's whole output is in the log."
+    remedy = "Fix the source or its flags with a patch. The compiler's whole output is in the log."
     return AgentError("prebuild-failed", message, remedy)
 
 

@@ -44,13 +44,13 @@ def command(
     arguments: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[-- SERVER ARGS]", help="With --seal: what the image is sealed for."
+            metavar="[-- SERVER ARGS]", help="With --seal, the server arguments to seal for."
         ),
     ] = None,
     target: TargetsOption = None,
     every: Annotated[
         bool,
-        typer.Option("--all", help="Every target of your own or, if you have none, of builder's."),
+        typer.Option("--all", help="All your own targets, or the shipped ones if you have none."),
     ] = False,
     base: BaseOption = None,
     arch: ArchOption = None,
@@ -121,7 +121,7 @@ def command(
     builder: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="Build with this one of `docker buildx ls`; the engine verifies."
+            metavar="NAME", help="Build with this buildx builder. Your engine still verifies."
         ),
     ] = None,
     engine: EngineOption = None,
@@ -129,7 +129,7 @@ def command(
     patches: PatchesOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Build an image, verify it, and tag it if it is fit.
+    """Build an image, verify it, and tag it if it passes.
 
     With several targets, one that fails does not stop the others. The exit status is the highest
     that any of them has.
@@ -158,14 +158,14 @@ def command(
         fetched = Fetched.open(offline)
         target = target or (None if every else [fetched.listing.target])
     if bool(target) == every:
-        message = "--target and --all exclude each other" if every else "no target is named"
+        message = "--target and --all cannot be used together" if every else "no target is named"
         raise InputError(message, "Give `--target NAME` (see `builder list`), or `--all`.")
     if not push and (registry or key or allow_stand_in):
         message = "--registry, --key and --allow-stand-in have no effect without --push"
-        raise InputError(message, "Add `--push`, or drop them.")
+        raise InputError(message, "Add `--push`, or remove them.")
     if not seal and (arguments or simulate):
         message = f"{shlex.join(arguments or ['--simulate'])} has no effect without --seal"
-        raise InputError(message, "Add `--seal`, or drop it. A target is named by `--target`.")
+        raise InputError(message, "Add `--seal`, or remove it. A target is named by `--target`.")
     if seal and seal_from:
         raise InputError("--seal makes a new seal, and --seal-from adds one", "Give one of them.")
     sealing = SealRequest(tuple(simulate or ()), tuple(arguments or ()), seal_from)
@@ -262,7 +262,7 @@ def _show_image(result: MakeResult, verdict: Verdict) -> None:
         if result.ok:
             say(f"Tagged {result.image}")
         else:
-            say(f"Refused, so no tag was moved. To look inside, the image is kept as {result.id}")
+            say(f"Refused, so no tag was moved. The image is kept for inspection as {result.id}")
     if result.ok and verdict.stand_in:
         say(f"It is built on a stand-in ({verdict.stand_in}), so it cannot serve on a card.")
     if result.ok and result.confirm:

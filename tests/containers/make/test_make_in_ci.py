@@ -71,7 +71,7 @@ def test_one_failure_stops_no_other_target_and_sets_the_status(served, project, 
     ("flags", "cause"),
     [
         ([], "no target is named"),
-        (["--all", "-t", "a"], "exclude each other"),
+        (["--all", "-t", "a"], "cannot be used together"),
         (["-t", "a", "-t", "typo"], "unknown target"),
         (["--all", "--tag", "one:1"], "cannot share one name"),
         (["--all", "--export", "out"], "no target has programs"),
