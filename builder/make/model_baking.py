@@ -21,6 +21,7 @@ from builder.model.chat.change import Change, plan_change
 from builder.model.chat.fix_schema import load_fixes
 from builder.model.check import Model, check_against, read_model, refuse_errors
 from builder.model.image_stack import planned_stack
+from builder.model.known_files import files_to_serve
 from builder.model.serving import TEMPLATE_FLAGS, for_a_server, served_switch, template_digest
 from builder.model.stack import Stack, target_stack, template_arguments
 from builder.model.sums import hash_files
@@ -201,10 +202,10 @@ def _choose_weights(prepared: PreparedModel, progress: Progress) -> Mapping[str,
     if prepared.section.weights != "copy":
         return {}
     folder = prepared.model.folder
-    weights = folder.served_files
+    weights = files_to_serve(folder)
     left_out = sorted({name.partition("/")[0] for name in folder.files.keys() - weights})
     if left_out:
-        progress.note(f"Not copied, as no server reads them: {', '.join(left_out)}")
+        progress.note(f"Not copied, as they are not part of the model: {', '.join(left_out)}")
     return weights
 
 

@@ -22,6 +22,7 @@ _Content = TypeVar("_Content")
 _TRAINING_STATE = re.compile(
     r"(training_args|optimizer|scheduler|scaler|rng_state)[^/]*\.(bin|pth?)\Z"
     r"|(checkpoint-|global_step)\d+/"
+    r"|(wandb|swanlog|mlruns|runs)/"
 )
 
 

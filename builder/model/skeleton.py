@@ -7,7 +7,6 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from builder import process
@@ -15,16 +14,10 @@ from builder.agent.guard.weight_headers import SKELETON_SUFFIX, headers_digest
 from builder.errors import InputError
 from builder.model.check import check_files, refuse_errors
 from builder.model.folder import Folder
+from builder.model.known_files import is_metadata
 from builder.model.layout import locate
 from builder.model.skeleton_format import MANIFEST, SkeletonManifest
 
-# Only known names are copied: a skeleton gets committed, and a trainer's records hold credentials.
-_COPIED = (
-    *("*config*.json", "params.json", "modules.json", "*.index.json", "*.py"),
-    *("tokenizer*", "vocab*", "merges.txt", "*.model", "*.spm", "*.tiktoken", "tekken.json"),
-    *("special_tokens_map.json", "added_tokens.json", "normalizer.json"),
-    *("chat_template.json", "*.jinja", "license*", "notice*"),
-)
 _MAX_COPIED_BYTES = 100 << 20
 
 
@@ -114,9 +107,7 @@ def _measure_headers(folder: Folder) -> dict[str, int]:
 
 
 def _is_copied(folder: Folder, name: str) -> bool:
-    base = os.path.basename(name).lower()
-    is_known = any(fnmatchcase(base, pattern) for pattern in _COPIED)
-    return is_known and folder.size_of(name) <= _MAX_COPIED_BYTES
+    return is_metadata(name) and folder.size_of(name) <= _MAX_COPIED_BYTES
 
 
 def _with_parents(path: Path) -> Path:

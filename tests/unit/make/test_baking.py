@@ -101,6 +101,16 @@ def test_a_copy_leaves_out_what_only_a_trainer_reads(project, model):
     assert baked(project, "weights: copy").label != first.label
 
 
+def test_a_copy_takes_only_known_files_and_those_that_the_models_code_names(project, model):
+    (model / "modeling_mine.py").write_text("FONT = 'SimSun.ttf'\n")
+    (model / "SimSun.ttf").touch()
+    wanted = {f"model/0/{name}" for name in contents(model)}
+    for name in ("args.json", "logging.jsonl", "run.sh", "wandb/run-1/files/code/train.py"):
+        (model / name).parent.mkdir(parents=True, exist_ok=True)
+        (model / name).write_text('{"hub_token": "s3cr3tX"}')
+    assert set(baked(project, "weights: copy").files) == wanted
+
+
 def test_render_takes_the_flags_and_writes_no_name_of_the_users(project, model):
     project.recipe("entrypoint: [llama-server]\npython: none\n", base="image: example.com/base:1")
     gguf = small_gguf(project.root / "a b.gguf", THINKER)
