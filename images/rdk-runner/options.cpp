@@ -8,6 +8,7 @@
 #include <cstring>
 #include <filesystem>
 #include <map>
+#include <regex>
 
 namespace fs = std::filesystem;
 
@@ -19,7 +20,7 @@ Answers a question about a picture with Qwen2.5-VL, whose encoder runs on the BP
   --system TEXT        the system message (default: You are a helpful assistant.)
   --model PATH         the GGUF language model, or a folder with one (default: /model)
   --encoder PATH       the .hbm encoder, or a folder with one (default: the model's folder)
-  --size WxH           the encoder's picture size in pixels, if it is not square
+  --size WxH           the picture size, if it is neither square nor in the encoder's name
   --max-tokens N       the longest answer (default: 256)
   --threads N          CPU threads (default: one for each core)
   --token-ids          print the answer's token ids, not its text
@@ -80,6 +81,18 @@ std::string model_file(const std::string& flag, const std::string& path, const s
     return model_file(flag, found[0], suffix);
 }
 
+// A compiled encoder has no record of its picture's sides, so they are in its name: vision-WxH.hbm.
+Grid grid_of_encoder(const std::string& encoder, Grid given) {
+    const std::string name = fs::path(encoder).filename();
+    std::smatch found;
+    if (!std::regex_match(name, found, std::regex(R"(vision-([0-9]+x[0-9]+)\.hbm)"))) return given;
+    const Grid named = parse_size(found[1]);
+    if (given.tokens() && (given.columns != named.columns || given.rows != named.rows))
+        throw Error(Status::bad_input, text(name, " is for ", found.str(1), ", and --size differs"),
+                    "Remove --size.");
+    return named;
+}
+
 }  // namespace
 
 Options parse_options(int argc, char** argv) {
@@ -123,6 +136,9 @@ Options parse_options(int argc, char** argv) {
         options.encoder = is_file ? fs::absolute(options.model).parent_path().string() : options.model;
     }
     if (!options.encode_only) options.model = model_file("--model", options.model, ".gguf");
-    if (!options.image.empty()) options.encoder = model_file("--encoder", options.encoder, ".hbm");
+    if (!options.image.empty()) {
+        options.encoder = model_file("--encoder", options.encoder, ".hbm");
+        options.grid = grid_of_encoder(options.encoder, options.grid);
+    }
     return options;
 }

@@ -10,17 +10,25 @@ import yaml
 from builder.model.bpu.graph import Encoder
 
 HEADING = "# Written by `builder model bpu`. In this folder, run: hb_compile -c config.yaml\n"
-CONFIG, CALIBRATION, OUTPUT, PREFIX = "config.yaml", "calibration", "output", "vision"
+CONFIG, CALIBRATION, OUTPUT = "config.yaml", "calibration", "output"
 
 
-def compile_config(encoder: Encoder, folder: Path, march: str, precision: str, level: str) -> str:
+def compiled_name(size: str) -> str:
+    """Name the compiled encoder. bpu-vision reads a size that is not square from this name."""
+    width, height = size.split("x")
+    return "vision" if width == height else f"vision-{size}"
+
+
+def compile_config(
+    encoder: Encoder, name: str, folder: Path, march: str, precision: str, level: str
+) -> str:
     """Its paths are relative to `folder`, so that they hold inside a container and outside."""
     config = {
         "model_parameters": {
             "onnx_model": os.path.relpath(encoder.path, folder),
             "march": march,
             "working_dir": OUTPUT,
-            "output_model_file_prefix": PREFIX,
+            "output_model_file_prefix": name,
         },
         # A feature map, since the runner has already normalised and rearranged the picture.
         "input_parameters": {

@@ -15,7 +15,14 @@ from builder.errors import InputError, MissingError, StepFailedError, raise_if_d
 from builder.faults.report import Check, Report
 from builder.files import write_atomically
 from builder.model.bpu.calibration import choose_pictures, preprocessor, write_tensors
-from builder.model.bpu.config import CALIBRATION, CONFIG, HEADING, OUTPUT, PREFIX, compile_config
+from builder.model.bpu.config import (
+    CALIBRATION,
+    CONFIG,
+    HEADING,
+    OUTPUT,
+    compile_config,
+    compiled_name,
+)
 from builder.model.bpu.graph import read_encoder
 from builder.progress import Progress
 from builder.recipe.targets import Target
@@ -44,7 +51,8 @@ def prepare_encoder(path: Path, target: Target, options: BpuOptions, progress: P
     size = encoder.picture_size(options.size)
     pictures, notes = choose_pictures(options.images, options.count)
     folder = (options.out or Path(f"{path.stem}-{march}")).resolve()
-    config = compile_config(encoder, folder, march, options.precision, options.optimize)
+    name = compiled_name(size)
+    config = compile_config(encoder, name, folder, march, options.precision, options.optimize)
     try:
         _require_ours(folder)
         program = preprocessor(target, progress)
@@ -69,7 +77,7 @@ def prepare_encoder(path: Path, target: Target, options: BpuOptions, progress: P
     hbm = None
     if engine:
         progress.step(f"Compiling for {march}; the log is {folder / _LOG}")
-        hbm = _compile(engine, toolchain, flags, folder)
+        hbm = _compile(engine, toolchain, flags, folder, name)
     shapes = f"{list(encoder.input_shape)} to {encoder.output_shape}, for pictures of {size}"
     checks = (
         Check("graph", shapes, encoder.warnings),
@@ -141,8 +149,8 @@ def _engine_with(toolchain: str, options: BpuOptions) -> tuple[Engine | None, st
     return engine, ""
 
 
-def _compile(engine: Engine, toolchain: str, flags: list[str], folder: Path) -> Path:
-    hbm, log = folder / OUTPUT / f"{PREFIX}.hbm", folder / _LOG
+def _compile(engine: Engine, toolchain: str, flags: list[str], folder: Path, name: str) -> Path:
+    hbm, log = folder / OUTPUT / f"{name}.hbm", folder / _LOG
     earlier = hbm.stat().st_mtime_ns if hbm.exists() else None
     command = ["sh", "-c", f'exec "$@" >{_LOG} 2>&1', "sh", *_COMPILE]
     outcome = engine.run(Container(toolchain, command, flags=flags))

@@ -57,11 +57,13 @@ def test_the_tensors_are_the_runners_and_the_configuration_is_for_the_board(work
         assert (done.returncode, "stand-in:" in done.stderr) == (0, False), done.stderr
 
 
-def test_an_encoder_that_is_not_square_needs_its_size_here_and_on_the_board(work):
+def test_an_encoder_that_is_not_square_needs_its_size_and_gets_it_in_its_name(work):
     write_onnx(work / "vision.onnx", [(24, 1176)], [(6, 8)])
     assert "do not form a square picture" in prepare(work).stderr
     ran = prepare(work, "--size", "84x56")
-    assert ran.status == 0 and "bpu-vision --size 84x56" in ran.stdout
+    assert ran.status == 0 and "vision-84x56.hbm" in ran.stdout
+    config = yaml.safe_load((work / "vision-nash-e/config.yaml").read_text())
+    assert config["model_parameters"]["output_model_file_prefix"] == "vision-84x56"
     assert np.load(work / "vision-nash-e/calibration/0000.npy").shape == (24, 1176)
 
 

@@ -103,6 +103,24 @@ def test_resizing_and_the_flat_layout_equal_transformers(encode, references, nam
     np.testing.assert_array_equal(done.output, result)
 
 
+def test_the_encoders_name_gives_its_picture_size(built, tmp_path):
+    """Four tokens in a row, which could be taken for a square."""
+    photo(112, 28).save(picture := tmp_path / "strip.png")
+    given = Tensor(np.zeros((16, 1176), "float32"))
+    for name in ("vision.hbm", "vision-112x28.hbm"):
+        write_hbm(tmp_path / name, given, SMALL_RESULT, 0)
+
+    def run(name, *flags):
+        command = [built / "bpu-vision", "--encode-only", "--encoder", tmp_path / name]
+        command += ["--image", picture, "--dump-input", tmp_path / "in.npy", *flags]
+        return rdk.run_program(*command, sdk=built / "sdk"), np.load(tmp_path / "in.npy")
+
+    _, wanted = run("vision.hbm", "--size", "112x28")
+    np.testing.assert_array_equal(run("vision-112x28.hbm")[1], wanted)
+    refused, _ = run("vision-112x28.hbm", "--size", "28x112")
+    assert refused.returncode == 2 and "is for 112x28" in refused.stderr
+
+
 def test_half_and_quantised_inputs(encode, small):
     picture, given = small
     # Rows of 784 bytes, which the dynamic stride must round up.

@@ -80,6 +80,4 @@ def _show(report: Report) -> None:
         say(f"  {made['command']}")
     width, height = made["size"].split("x")
     if width != height:
-        say(
-            f"The encoder does not record its picture size, so run bpu-vision --size {made['size']}"
-        )
+        say(f"Keep the name vision-{made['size']}.hbm: bpu-vision reads the picture size from it.")
