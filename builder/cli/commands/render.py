@@ -70,9 +70,19 @@ def command(
         "build_args": result.build_arguments,
     }
     flags = [word for name in result.build_arguments for word in ("--build-arg", name)]
-    build = shlex.join(["docker", "build", *flags, str(out)])
+    build = shlex.join([*_docker_build(loaded.recipe.platform), *flags, str(out)])
     finish(
         Report(fields=fields),
         as_json,
         lambda: say(f"Build it with `{build}`, then check the image with `builder verify`."),
     )
+
+
+def _docker_build(platform: str) -> list[str]:
+    """Return the start of a command that builds an image for `platform` on this machine."""
+    from builder.resolve.host_files import HOST_PLATFORM
+
+    if platform == HOST_PLATFORM:
+        return ["docker", "build"]
+    # Otherwise the image gets this machine's CPU type, as it always does with the classic builder.
+    return ["DOCKER_BUILDKIT=1", "docker", "build", "--platform", platform]

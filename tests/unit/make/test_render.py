@@ -97,6 +97,12 @@ def test_a_folder_with_the_users_own_dockerfile_is_refused(project):
     assert (ran.status, own.read_text()) == (2, "FROM mine\n")
 
 
+def test_the_printed_command_gives_an_image_for_another_cpu_its_platform(project):
+    project.recipe("platform: linux/arm64\npython: none", base="image: example.com/base:1")
+    ran = project.builder("render", "app", "--out", "out")
+    assert "`DOCKER_BUILDKIT=1 docker build --platform linux/arm64 " in ran.stdout
+
+
 def test_an_emoji_may_be_escaped_as_json_writes_it(project):
     project.recipe('env: {MOOD: "\\ud83d\\ude80"}', base="image: some/base")
     assert "🚀".encode() in render(project)["Dockerfile"]
