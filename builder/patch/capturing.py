@@ -16,7 +16,6 @@ from builder.agent.patching.changes import FileContent
 from builder.agent.patching.diff_text import file_diff
 from builder.agent.patching.drift import DriftError
 from builder.agent.patching.edits import check_syntax
-from builder.agent.patching.stage import read_if_present
 from builder.agent.protocol import Json
 from builder.errors import CheckFailedError, InputError, MissingError
 from builder.faults.report import Report
@@ -49,6 +48,18 @@ def capture(
                 left_out.append(LeftOut(name, 0, "an editor's copy"))
             else:
                 names.append(name)
+        rows = {name: row for name, row in found["changed"].items() if name in names}
+        scripts = {
+            name: row
+            for name, row in found["executable"].items()
+            if name not in names and not is_excluded(name, new.exclude)
+        }
+        originals = _originals(package, rows, scripts, found, environment, wheel, progress)
+        for name in scripts:
+            if name not in originals:
+                left_out.append(LeftOut(name, 0, "no original shows whether it was executable"))
+            elif not originals[name].executable:
+                names.append(name)
         if not names:
             message = (
                 f"{package} {found['version']} has no edit: its files are as RECORD lists them"
@@ -59,16 +70,15 @@ def capture(
             for name, file in environment.read(package, names).items()
         }
         _refuse_missing_imports(edited, left_out)
-        rows = {name: row for name, row in found["changed"].items() if name in names}
-        originals = _originals(package, rows, found, environment, wheel, progress)
 
     diffs = []
     for name in names:
         before, after = originals.get(name), edited.get(name)
         if before and b"\0" in before.content:
             raise InputError(f"{name} is a binary file, and a patch holds only text", _EXCLUDE)
-        if before and after:  # RECORD has no modes, and installers do not all keep a wheel's.
-            before = FileContent(before.content, after.executable)
+        if before and not (after and after.executable):
+            # Some installers drop a wheel's modes, so a missing bit does not show an edit.
+            before = FileContent(before.content)
         diffs.append(file_diff(name, before, after))
     why = f"Edits made by hand to {package} {found['version']}."
     with new.written(package, found["version"], why, ["".join(diffs)]) as patch:
@@ -139,41 +149,54 @@ def _source(name: str, file: Json, *, is_new: bool) -> FileContent:
 
 def _originals(
     package: str,
-    rows: dict[str, str],
+    required: dict[str, str],
+    optional: dict[str, str],
     found: Json,
     environment: Environment,
     wheel: Path | None,
     progress: Progress,
 ) -> dict[str, FileContent]:
-    """Wherever a file comes from, only RECORD's checksum makes it the original."""
+    """Find the originals of these RECORD rows. Only its checksum makes a file the original."""
+    rows = required | optional
     originals: dict[str, FileContent] = {}
+    if not rows:
+        return originals
     reasons: list[str] = []
 
-    def candidates() -> Iterator[dict[str, bytes | None]]:
-        yield {name: base64.b64decode(text) for name, text in found["patched"].items()}
+    def candidates() -> Iterator[dict[str, FileContent]]:
+        yield {
+            name: FileContent(base64.b64decode(text), name in found["executable"])
+            for name, text in found["patched"].items()
+        }
         if wheel:
             yield _in_wheel(wheel, rows)
         if environment.origin:
             try:
-                yield {n: f["content"] for n, f in environment.origin.read(package, rows).items()}
+                yield {
+                    name: FileContent(file["content"], file["executable"])
+                    for name, file in environment.origin.read(package, rows).items()
+                    if file["content"] is not None
+                }
             except MissingError:
                 reasons.append(f"{package} was installed in the container")
         for version in _published_as(found["version"]):
             wanted = {"python": found["python"], "machine": found["machine"]}
             try:
                 with unpacked_release(package, version, progress, **wanted) as site:
-                    contents = {name: read_if_present(site / name) for name in rows}
+                    contents = _in_directory(site, rows)
                 yield contents
             except (InputError, MissingError) as error:
                 reasons.append(error.message)
 
     for contents in candidates():
-        for name, content in contents.items():
-            if name in rows and content is not None and record_file.matches(rows[name], content):
-                originals[name] = FileContent(content)
+        for name, file in contents.items():
+            if name in rows and record_file.matches(rows[name], file.content):
+                originals.setdefault(name, file)
         if len(originals) == len(rows):
-            return originals
-    lacking = ", ".join(sorted(rows.keys() - originals.keys())[:10])
+            break
+    lacking = ", ".join(sorted(required.keys() - originals.keys())[:10])
+    if not lacking:
+        return originals
     raise MissingError(
         "; ".join([f"no original of {lacking} matches RECORD's checksum", *reasons]),
         f"Give the wheel that {package} {found['version']} was installed from with `--wheel FILE`.",
@@ -189,11 +212,23 @@ def _published_as(version: str) -> list[str]:
         return []
 
 
-def _in_wheel(wheel: Path, rows: dict[str, str]) -> dict[str, bytes | None]:
+def _in_directory(site: Path, rows: dict[str, str]) -> dict[str, FileContent]:
+    paths = {name: site / name for name in rows if (site / name).is_file()}
+    return {
+        name: FileContent(path.read_bytes(), bool(path.stat().st_mode & 0o100))
+        for name, path in paths.items()
+    }
+
+
+def _in_wheel(wheel: Path, rows: dict[str, str]) -> dict[str, FileContent]:
     try:
         with zipfile.ZipFile(wheel) as archive:
             members = {re.sub(r"^[^/]+\.data/p\w+lib/", "", n): n for n in archive.namelist()}
-            return {name: archive.read(members[name]) for name in rows if name in members}
+            entries = {name: archive.getinfo(members[name]) for name in rows if name in members}
+            return {
+                name: FileContent(archive.read(entry), bool(entry.external_attr >> 16 & 0o100))
+                for name, entry in entries.items()
+            }
     except zipfile.BadZipFile as error:
         remedy = "Give the package's .whl file."
         raise InputError(f"is not a wheel: {error}", remedy, where=str(wheel)) from None

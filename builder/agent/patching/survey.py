@@ -114,6 +114,7 @@ def _hand_edits(package: Package, state: Path) -> Json:
     patched = _as_patched(package, state)
     return {
         "changed": changed,
+        "executable": _executable_scripts(package, listed),
         "added": sorted(added and added - other_owners(package).keys()),
         "loose": find_loose_modules(package.site),
         "patched": {
@@ -122,6 +123,19 @@ def _hand_edits(package: Package, state: Path) -> Json:
             if file and name in changed
         },
     }
+
+
+def _executable_scripts(package: Package, listed: dict[str, str]) -> dict[str, str]:
+    """Return the RECORD rows of the executable text files, whose mode may have been edited."""
+    scripts = {}
+    for name, row in listed.items():
+        path = package.site / name
+        if path.is_file() and path.stat().st_mode & 0o100:
+            with path.open("rb") as stream:
+                if b"\0" not in stream.read(8192):
+                    scripts[name] = row
+    # `chmod -R`, or a file system with no modes, is not an edit of this package.
+    return {} if all(name in scripts for name in listed if name.endswith(".py")) else scripts
 
 
 def _as_patched(package: Package, state: Path) -> dict[str, FileContent | None]:

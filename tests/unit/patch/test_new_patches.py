@@ -95,6 +95,22 @@ def test_edits_by_hand_are_captured_on_top_of_our_own_patches(user, tmp_path):
     assert patch(user, *words, "again", "--wheel", wheel)["files"] == made["files"]
 
 
+def test_a_file_that_was_made_executable_is_captured(user, tmp_path):
+    files = {"demo/edited.sh": "true\n", "demo/tool.sh": "true\n"}
+    more = {name: text.encode() for name, text in files.items()}
+    user.wheel("demo", "1.0", source=SOURCE, more=more)
+    site = virtual_environment(tmp_path).install({INIT: STOCK, **files})
+    fresh = virtual_environment(tmp_path / "fresh").install({INIT: STOCK, **files})
+    (site / "demo/edited.sh").write_text("false\n")
+    for name in files:
+        (site / name).chmod(0o755)
+
+    patch(user, "capture", "--python", site.python, "--package", "demo", "--id", "mine")
+    patch(user, "apply", "mine", "--python", fresh.python)
+    executable = {file.name for file in (fresh / "demo").glob("*.*") if file.stat().st_mode & 0o100}
+    assert executable == {"edited.sh", "tool.sh"}
+
+
 def test_a_rebase_widens_only_what_fits(user):
     edits = {
         "fits": "{replace: LIMIT = 1, with: LIMIT = 2}",
