@@ -27,9 +27,9 @@ _FAULTS = {
 }
 _PATCH_ACTIONS = {
     "list": "show the patches in this file",
-    "status": "say what each patch would do here; changes nothing",
-    "apply": "apply patches, all or none",
-    "revert": "put back every byte; with nothing chosen, of all patches",
+    "status": "show what each patch would do here, and change nothing",
+    "apply": "apply patches; if one fails, nothing is changed",
+    "revert": "restore the patched files; with no patch named, revert them all",
 }
 _EXAMPLES = """Run it with the Python that the server runs on.
 
@@ -74,7 +74,7 @@ def _parser(payload: Payload) -> argparse.ArgumentParser:
     default = f" (default: {payload.default_target})" if payload.default_target else ""
     targets = f"one of: {', '.join(payload.targets)}{default}".replace("%", "%%")
     shared.add_argument("-t", "--target", help=targets)
-    shared.add_argument("--state", metavar="DIR", type=Path, help="for backups and kernels")
+    shared.add_argument("--state", metavar="DIR", type=Path, help="keeps backups and kernels")
     shared.add_argument("--dry-run", action="store_true", help="show what would change")
     shared.add_argument("--json", action="store_true", help="print one JSON document")
     shared.add_argument("--report", type=Path, help=argparse.SUPPRESS)
@@ -93,8 +93,10 @@ def _parser(payload: Payload) -> argparse.ArgumentParser:
         action.add_argument("ids", metavar="ID", nargs="*", help="default: the target's patches")
     prebuild = commands.add_parser("prebuild", parents=[shared], help="compile the kernels now")
     prebuild.add_argument("--arch", action="append", default=[], help="such as gfx928 or sm_80")
-    prebuild.add_argument("--toolchain", metavar="DIR", help="a prefix with compilers in its bin")
-    prebuild.add_argument("--remove", action="store_true", help="take kernels and guard out again")
+    prebuild.add_argument(
+        "--toolchain", metavar="DIR", help="a directory with compilers in its bin"
+    )
+    prebuild.add_argument("--remove", action="store_true", help="remove the kernels and the guard")
     seal = commands.add_parser("seal", parents=[shared], help="compile every kernel of a model")
     seal.add_argument("--model", metavar="DIR", type=Path, help="the model to serve on the card")
     seal.add_argument("--out", metavar="FILE", type=Path, help="where to write the seal")
@@ -117,7 +119,7 @@ def _run(payload: Payload, target: Json | None, options: argparse.Namespace) -> 
     except AgentError as error:
         return _failure(error)
     except OSError as error:
-        remedy = "Check the path and its rights."
+        remedy = "Check the path and its permissions."
         where = str(error.filename or "")
         return _failure(AgentError("missing-on-host", str(error.strerror), remedy, where))
     except KeyboardInterrupt:
