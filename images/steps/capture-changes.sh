@@ -4,8 +4,15 @@
 set -eu
 export LC_ALL=C.UTF-8
 
+# builder's own steps keep their scratch files in /tmp. A recipe's steps have another TMPDIR, and
+# what they leave in /tmp stays in the image, as it does with the other builders.
+case $TMPDIR in
+/tmp/*) scratch=/tmp ;;
+*) scratch=$TMPDIR ;;
+esac
+
 list() {
-    find / -xdev -mindepth 1 \( -path /changes -o -path /run -o -path /tmp -o -path /proc \
+    find / -xdev -mindepth 1 \( -path /changes -o -path /run -o -path "$scratch" -o -path /proc \
         -o -path /sys -o -path /dev -o -path /etc/hosts -o -path /etc/hostname \
         -o -path /etc/resolv.conf \) -prune -o "$@" -printf '%P\0'
 }

@@ -41,7 +41,7 @@ def test_files_and_steps_reach_the_image_as_written(project, engine):
         steps=[
             "useradd --create-home app\nmkdir /data && chown app /data\necho $GREETING >/tmp/left",
             f"cat >text <<'EOF'\n{ODD}\nRUN false\nEOF",
-            "python3 -c 'import server, plugin, inner.module'; mv /tmp/left made; rm /etc/issue",
+            "python3 -c 'import server, plugin, inner.module'; cp /tmp/left made; rm /etc/issue",
             'echo "$https_proxy" | grep -q proxy.invalid && echo kept >~/data',
         ],
         user="app",
@@ -55,6 +55,8 @@ def test_files_and_steps_reach_the_image_as_written(project, engine):
     image = engine.inspect(project.tag)
     assert (image.labels["com.example.team"], image.labels["second"]) == (ODD, "")
     assert "s3cr3tX" not in str(engine.history(image.id)) + str(image.env)
+    assert engine.read_file(project.tag, "/tmp/left") == b"hello\n"
+    assert output_of(engine, project.tag, "stat", "-c", "%a", "/tmp") == "1777\n"
     assert output_of(engine, project.tag, "./start") == f"app {workdir} hello\n"
     script = 'cat "$1" /etc/.hidden text ~/data; stat -c %U /data; ls -A; test ! -e /etc/issue'
     python = ["python3", "-c", "import os, sys; os.execvp('sh', sys.argv[1:])"]
