@@ -17,6 +17,7 @@ _NOT_INHERITED = ("schema", "extends", "description", "tried")
 _PACKAGE_LISTS = ("packages", "no_deps", "system_packages", "build_packages", "toolchain")
 # Users choose the keys of these, so `append` there is a name and not an action.
 _FREE_MAPPINGS = ("env", "outputs", "components", "files", "labels", "args")
+_SDK_FILES = ("build_sdk", "files")  # A list, unlike the other keys of that name.
 
 NOTHING = Document({}, {})
 
@@ -67,7 +68,7 @@ class _Merge:
         return merged
 
     def holds_actions(self, old: Any, new: dict[str, Any], location: Location) -> bool:
-        if not location or location[-1] in _FREE_MAPPINGS:
+        if not location or (location[-1] in _FREE_MAPPINGS and location != _SDK_FILES):
             return False
         return isinstance(old, list) or any(key in LIST_ACTIONS for key in new)
 

@@ -51,6 +51,11 @@ def test_a_recipe_may_extend_the_shipped_target_of_its_own_name(project):
     assert (target.recipe.jit, len(target.files)) == ("deny", 2)
 
 
+def test_the_sdks_files_are_a_list_although_other_files_keys_are_mappings(project):
+    recipe = load(project, "extends: rdk-s100\nbuild_sdk: {files: {replace: [usr/a]}}\n")
+    assert recipe.build_sdk.files == ("usr/a",)
+
+
 def test_values_stay_as_typed(project):
     recipe = load(project, "extends: cuda-a800\npython: 3.10\nenv: {A: no, B: 010, C: 1e3}\n")
     assert recipe.python == "3.10"
