@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,14 +37,12 @@ class Encoder:
         return self.input_shape[-2] // PATCHES_PER_TOKEN
 
     def picture_size(self, given: str | None) -> str:
-        """`given` if it fits the encoder; else the square size, where there is one."""
+        """Return the `given` size as `WxH`, or raise an error unless it fits the encoder."""
         remedy = "Pass the size in pixels that the encoder was exported for, as `--size 448x448`."
         if given is None:
-            side = math.isqrt(self.tokens)
-            if side * side != self.tokens:
-                message = f"the encoder's {self.tokens} image tokens do not form a square picture"
-                raise InputError(message, remedy, where=str(self.path))
-            return f"{side * TOKEN_SIDE}x{side * TOKEN_SIDE}"
+            # 256 tokens may be 448 by 448 or 224 by 896, and a wrong guess scrambles each picture.
+            message = f"the encoder records its {self.tokens} image tokens, but not their shape"
+            raise InputError(message, remedy, where=str(self.path))
         found = re.fullmatch(r"([0-9]{1,6})[xX×]([0-9]{1,6})", given)  # noqa: RUF001
         width, height = map(int, found.groups()) if found else (0, 0)
         if (

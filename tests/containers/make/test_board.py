@@ -52,7 +52,16 @@ echo "stack: $(ulimit -s)"
 @pytest.mark.heavy
 def test_model_bpu_runs_the_toolchain_only_where_it_is_present(project, docker, tmp_path):
     def prepare(*flags):
-        command = ["model", "bpu", "onnx/a.onnx", "--images", "onnx", "--target", "rdk-s100"]
+        command = [
+            "model",
+            "bpu",
+            "onnx/a.onnx",
+            "--images",
+            "onnx",
+            "--target",
+            "rdk-s100",
+            "--size=56x56",
+        ]
         return project.builder(*command, "--out=a, b", "--toolchain", project.tag, "--json", *flags)
 
     (project.root / "onnx").mkdir()

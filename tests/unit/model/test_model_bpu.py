@@ -28,9 +28,9 @@ def work(tmp_path):
     return folder
 
 
-def prepare(work, *flags, target="rdk-s100", **options):
+def prepare(work, *flags, target="rdk-s100", size=("--size", "56x56"), **options):
     command = ["model", "bpu", "vision.onnx", "--images", "图 片", "--target", target, "--print"]
-    return builder(*command, *flags, cwd=work, **options)
+    return builder(*command, *size, *flags, cwd=work, **options)
 
 
 def test_the_tensors_are_the_runners_and_the_configuration_is_for_the_board(work):
@@ -57,9 +57,9 @@ def test_the_tensors_are_the_runners_and_the_configuration_is_for_the_board(work
         assert (done.returncode, "stand-in:" in done.stderr) == (0, False), done.stderr
 
 
-def test_an_encoder_that_is_not_square_needs_its_size_and_gets_it_in_its_name(work):
+def test_the_size_is_never_guessed_and_names_an_encoder_that_is_not_square(work):
+    assert "4 image tokens, but not their shape" in prepare(work, size=()).stderr
     write_onnx(work / "vision.onnx", [(24, 1176)], [(6, 8)])
-    assert "do not form a square picture" in prepare(work).stderr
     ran = prepare(work, "--size", "84x56")
     assert ran.status == 0 and "vision-84x56.hbm" in ran.stdout
     config = yaml.safe_load((work / "vision-nash-e/config.yaml").read_text())

@@ -28,7 +28,7 @@ def command(
     ] = None,
     size: Annotated[
         str | None,
-        typer.Option(metavar="WxH", help="The encoder's picture size, if it is not square."),
+        typer.Option(metavar="WxH", help="The picture size that the encoder was exported for."),
     ] = None,
     count: Annotated[
         int,
@@ -55,7 +55,7 @@ def command(
     If the engine lacks the vendor's toolchain image, the compiler's command is printed instead.
 
     Examples:
-      builder model bpu vision.onnx --images photos --target rdk-s100p
+      builder model bpu vision.onnx --images photos --target rdk-s100p --size 448x448
       builder model bpu vision.onnx --images photos --target rdk-s100 --size 672x448 --print
     """
     from builder.model.bpu.steps import BpuOptions, prepare_encoder
