@@ -28,8 +28,8 @@ from builder.serve.device import Conditions, Device
 from builder.serve.servable import Servable
 from builder.serve.trial import TrialServer, start_trial
 
-MEMORY_MARGIN = 0.05
-"""The share of a simulated card that the warm-up leaves free, for what a real driver allocates."""
+MEMORY_MARGIN = 0.025
+"""The share of a simulated card that the warm-up leaves free, since its overheads are borrowed."""
 # Each proof has another number of KV blocks than the warm-up, as a real card would.
 _MARGIN_PER_PROOF = 0.005
 

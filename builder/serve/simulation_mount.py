@@ -15,6 +15,8 @@ TIMING_SEED = "BUILDER_CARD_TIMING_SEED"
 """With this variable, timings vary by chance. Without it, all are the same."""
 BOOKKEEPING_SWITCH = "BUILDER_CARD_BOOKKEEPING"
 """Set to 0 on the host, it makes every result zero, so that a benchmark can measure the cost."""
+SKIP_TRITON = "BUILDER_CARD_SKIP_TRITON"
+"""Set to 1 in a container, it leaves out Triton's launches, and so its compiles."""
 _PLACE = "/opt/simulated-card"
 
 
@@ -37,7 +39,10 @@ def mount_simulation(
 
 
 def card_variables(card: Card, count: int) -> dict[str, str]:
-    return simulation_variables(card.title, card.memory_mib, card.attributes, count)
+    variables = simulation_variables(card.title, card.memory_mib, card.attributes, count)
+    if card.overheads:
+        variables["BUILDER_CARD_OVERHEADS"] = " ".join(map(str, card.overheads.sizes))
+    return variables
 
 
 def _before(ours: str, theirs: str | None) -> str:

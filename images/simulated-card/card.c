@@ -9,6 +9,7 @@
 static struct {
     const char *name;
     size_t memory;
+    size_t overheads[OVERHEADS];
     int count;
     bool described[ATTRIBUTE_LIMIT];
     int attributes[ATTRIBUTE_LIMIT];
@@ -28,6 +29,9 @@ static void read_card(void) {
     card.memory = strtoull(required("BUILDER_CARD_MEMORY"), NULL, 10);
     card.count = atoi(required("BUILDER_CARD_COUNT"));
     if (card.count > MAX_CARDS) card.count = MAX_CARDS;
+
+    char *sizes = getenv("BUILDER_CARD_OVERHEADS");
+    for (int i = 0; sizes && i < OVERHEADS; i++) card.overheads[i] = strtoull(sizes, &sizes, 10);
 
     const char *pairs = required("BUILDER_CARD_ATTRIBUTES");
     int number, value, length;
@@ -52,6 +56,11 @@ const char *card_name(void) {
 size_t card_memory(void) {
     load();
     return card.memory;
+}
+
+size_t card_overhead(enum overhead overhead) {
+    load();
+    return card.overheads[overhead];
 }
 
 int card_count(void) {

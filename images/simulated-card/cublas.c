@@ -5,6 +5,7 @@
 #include "simulated.h"
 
 #define HANDLE_BYTES (1 << 16)
+#define ALLOCATION_FAILED 3 /* cublasStatus_t */
 #define HEURISTIC_BYTES 96 /* cublasLtMatmulHeuristicResult_t */
 
 /* Zeros, so that a call which reaches the real library finds a handle that is not initialised. */
@@ -13,7 +14,9 @@ struct handle {
     int math_mode, pointer_mode;
 };
 
+/* Every model's first pass gets here, so this also pays for the kernels that the pass loads. */
 API int cublasCreate_v2(struct handle **out) {
+    if (!charge_once(current_device(), FIRST_PASS)) return ALLOCATION_FAILED;
     *out = calloc(1, sizeof **out);
     return SUCCESS;
 }

@@ -9,7 +9,6 @@
 #include "simulated.h"
 
 #define GRANULE ((size_t)2 << 20)
-#define CONTEXT_BYTES ((size_t)512 << 20) /* About what a real context takes. */
 #define IPC_HANDLE_BYTES 64
 
 enum { POSIX_FILE_DESCRIPTOR = 1 }; /* CUmemAllocationHandleType */
@@ -42,9 +41,9 @@ static void remember(struct block block) {
     pthread_mutex_unlock(&lock);
 }
 
-size_t used_memory(int device) { return CONTEXT_BYTES + charged[device]; }
+size_t used_memory(int device) { return card_overhead(CONTEXT) + charged[device]; }
 
-static bool charge(int device, size_t bytes) {
+bool charge(int device, size_t bytes) {
     pthread_mutex_lock(&lock);
     bool fits = bytes <= card_memory() && used_memory(device) + bytes <= card_memory();
     if (fits) charged[device] += bytes;
@@ -52,7 +51,15 @@ static bool charge(int device, size_t bytes) {
     return fits;
 }
 
-static void refund(int device, size_t bytes) {
+bool charge_once(int device, enum overhead overhead) {
+    static bool paid[MAX_CARDS][OVERHEADS];
+    if (__atomic_exchange_n(&paid[device][overhead], true, __ATOMIC_RELAXED)) return true;
+    if (charge(device, card_overhead(overhead))) return true;
+    __atomic_store_n(&paid[device][overhead], false, __ATOMIC_RELAXED);
+    return false;
+}
+
+void refund(int device, size_t bytes) {
     pthread_mutex_lock(&lock);
     charged[device] -= bytes;
     pthread_mutex_unlock(&lock);

@@ -24,6 +24,10 @@
 #define MAX_CARDS 64
 
 /* card.c */
+/* What the driver and its libraries take of a card. The order is that of `Overheads` in
+   builder/profiles/card.py. */
+enum overhead { CONTEXT, FIRST_PASS, NCCL_START, COMMUNICATOR, COLLECTIVES, GRAPH, OVERHEADS };
+size_t card_overhead(enum overhead overhead);
 const char *card_name(void);
 size_t card_memory(void);
 int card_count(void);
@@ -58,6 +62,9 @@ struct block {
 };
 struct block block_at(const void *address); /* Of the type UNREGISTERED_MEMORY if there is none. */
 size_t used_memory(int device);
+bool charge(int device, size_t bytes); /* False if the card has no room. */
+bool charge_once(int device, enum overhead overhead);
+void refund(int device, size_t bytes);
 
 /* contents.c */
 API void card_wipe(char *start, size_t bytes);

@@ -12,6 +12,7 @@ struct capture {
     unsigned long long id;
     bool is_active;
     int owners;
+    int device; /* Of its executable copies. */
 };
 
 /* A stream or an event. A stream joins a capture by waiting for an event that is in it. */
@@ -174,6 +175,8 @@ API int cudaThreadExchangeStreamCaptureMode(int *mode) {
 
 /* A graph is kept until it and every executable copy of it are destroyed. */
 API int cudaGraphInstantiate(struct capture **executable, struct capture *graph) {
+    graph->device = current_device();
+    if (!charge(graph->device, card_overhead(GRAPH))) return as_last_error(OUT_OF_MEMORY);
     graph->owners++;
     *executable = graph;
     return SUCCESS;
@@ -184,7 +187,11 @@ API int cudaGraphDestroy(struct capture *graph) {
     if (graph && --graph->owners == 0) tell_destruction(graph);
     return SUCCESS;
 }
-ALIAS(cudaGraphExecDestroy, cudaGraphDestroy)
+
+API int cudaGraphExecDestroy(struct capture *executable) {
+    if (executable) refund(executable->device, card_overhead(GRAPH));
+    return cudaGraphDestroy(executable);
+}
 
 API int cudaGraphLaunch(struct capture *graph) { return as_last_error(tell_replay(graph)); }
 

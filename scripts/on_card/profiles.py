@@ -6,6 +6,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from builder.profiles.card_attributes import ATTRIBUTES
+
 SHIPPED = Path(__file__).parents[2] / "recipes" / "cards"
 
 
@@ -18,7 +20,8 @@ class Profile(NamedTuple):
 def read_profile(file: Path) -> Profile:
     text = re.sub(r"\s*#.*", "", file.read_text(encoding="utf-8-sig"))
     fields = {key: value.strip("'\" ") for key, value in re.findall(r"(?m)^(\w+): +(.+)$", text)}
-    attributes = {key: int(value) for key, value in re.findall(r"(?m)^ +(\w+): +(\d+) *$", text)}
+    pairs = re.findall(r"(?m)^ +(\w+): +(\d+) *$", text)
+    attributes = {key: int(value) for key, value in pairs if key in ATTRIBUTES}
     if "like" in fields:
         attributes = read_profile(SHIPPED / f"{fields['like']}.yaml").attributes | attributes
     return Profile(fields["title"], int(fields["memory_mib"]), attributes)

@@ -61,7 +61,7 @@ def test_one_image_holds_two_cards_and_nothing_of_the_simulation(docker, project
     assert "kv-blocks-pinned" in ran.ids
 
     # The stand-in makes a block of each MiB in its share. The smaller card decides, less a margin.
-    sealed, blocks = docker.inspect(ran.json["image"]), str(int(81049 * 0.85))
+    sealed, blocks = docker.inspect(ran.json["image"]), str(int(81049 * 0.875))
     given = ("/model", *config, "--card", "--holds-blocks", "--num-gpu-blocks-override", blocks)
     record = json.loads(docker.read_file(sealed.id, "/opt/builder/seal/seal.json"))
     assert sealed.command == given == tuple(record["arguments"])
