@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ from builder.engine.protocol import Engine
 from builder.errors import BuilderError, MissingError
 
 _LOG_LINES = 2000
+_POLL_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,23 @@ class Service:
         return f"exited with status {status}" if status else "is gone"
 
     def log(self) -> str:
-        lines: list[str] = []
-        command = [*self.engine.command, "logs", f"--tail={_LOG_LINES}", self.name]
-        process.stream(command, lines.append)
-        return "\n".join(lines)
+        return "\n".join(self._read_log(f"--tail={_LOG_LINES}"))
+
+    def read_log_until(self, is_last: Callable[[str], bool], timeout: float) -> list[str]:
+        """Return the log up to a line that `is_last`, or all of it once the container ends.
+
+        After `timeout` seconds it returns what there is.
+        """
+        deadline = time.monotonic() + timeout
+        while True:
+            is_over = time.monotonic() > deadline or not self.is_running()
+            lines = self._read_log()
+            for number, line in enumerate(lines, 1):
+                if is_last(line):
+                    return lines[:number]
+            if is_over:
+                return lines
+            time.sleep(_POLL_SECONDS)
 
     def execute(self, command: Sequence[str], stdin: bytes = b"") -> process.Result:
         return self.engine.call("exec", "--interactive", self.name, *command, stdin=stdin)
@@ -63,6 +78,11 @@ class Service:
 
     def remove(self) -> None:
         self.engine.call("rm", "--force", "--volumes", self.name)
+
+    def _read_log(self, *flags: str) -> list[str]:
+        lines: list[str] = []
+        process.stream([*self.engine.command, "logs", *flags, self.name], lines.append)
+        return lines
 
     def _failure(self, doing: str, said: str) -> BuilderError:
         if failures.is_disk_full(said):

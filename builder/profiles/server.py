@@ -12,6 +12,7 @@ from builder.formats.document import Section
 from builder.formats.values import ImagePath, Line, Name, Pattern, RelativePath, Variable
 from builder.locations import SearchPath
 from builder.profiles.loading import Profile
+from builder.profiles.server_memory import MemoryLog
 
 
 class StartMethod(Section):
@@ -133,6 +134,8 @@ class Server(Profile):
     """
     kv_blocks: KvBlocks | None = None
     """How to read and fix the size of the KV cache, which otherwise depends on free memory."""
+    memory: MemoryLog | None = None
+    """How its log reports the card's memory, for `builder fit`."""
     step_tokens_flag: Line | None = None
     """The flag that limits the number of tokens in one step."""
     key_variable: Variable | None = None

@@ -78,7 +78,7 @@ def summarise_proofs(proofs: Sequence[Proof[TrialServer]], evidence: str) -> Che
     answered = sum(proof.server.answered for proof in proofs)
     compiles = sum(len(proof.server.kernels) for proof in proofs)
     reason = f"{answered} other requests, {compiles} compiles, in round {rounds}{evidence}"
-    return Check("proof", reason, misses)
+    return Check("proof", reason + _describe_kv_caches([p.server for p in proofs]), misses)
 
 
 def report_pinned_blocks(arguments: Sequence[str]) -> Finding:
@@ -103,6 +103,19 @@ def report_unstored_paths(servable: Servable) -> Iterator[Finding]:
             "`files` and seal again."
         )
         yield Finding("bad-input", "warning", place, message, fix)
+
+
+def _describe_kv_caches(servers: Sequence[TrialServer]) -> str:
+    """Return the KV tokens on each device, and the share of a simulated card that gave them."""
+    tokens = [f"{server.kv_tokens:,}" for server in servers if server.kv_tokens]
+    if not tokens:
+        return ""
+    text = f"; {' and '.join(tokens)} KV tokens"
+    servable = servers[0].servable
+    blocks = servable.server.kv_blocks
+    if blocks and blocks.share_flag in servable.command.simulation:
+        text += f" at {blocks.share_flag} {servable.command.value(blocks.share_flag)}"
+    return text
 
 
 def _report_refusals(servers: Sequence[TrialServer]) -> Iterator[Finding]:

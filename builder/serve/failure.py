@@ -8,14 +8,19 @@ import time
 from builder import process
 from builder.engine.service import Service
 from builder.errors import StepFailedError
+from builder.faults.catalogue import catalogue
 from builder.faults.diagnosis import diagnose_file
 from builder.faults.root_error import RootError
 from builder.locations import cache_dir
+from builder.profiles.server import UNKNOWN_SERVER, Server
+from builder.serve.memory_log import describe_shortage, read_memory
 
 _TAIL_LINES = 15
 
 
-def server_failed(service: Service, what: str, accelerator: str) -> StepFailedError:
+def server_failed(
+    service: Service, what: str, accelerator: str, server: Server = UNKNOWN_SERVER
+) -> StepFailedError:
     """Save and diagnose a server's whole log. vLLM's last lines only say that its engine died."""
     log = process.mask(service.log())
     saved = cache_dir("logs") / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}-server.log"
@@ -23,6 +28,11 @@ def server_failed(service: Service, what: str, accelerator: str) -> StepFailedEr
     saved.write_text(log + "\n", encoding="utf-8")
     tail = "\n".join(log.splitlines()[-_TAIL_LINES:])
     message, kept = f"the server {what}", f"The log is {saved}."
+    figures = read_memory(log, server)
+    if figures.shortage:
+        message += f", for lack of card memory: {describe_shortage(figures)}"
+        remedy = f"{catalogue()['out-of-memory'].fix} {kept}"
+        return StepFailedError(message, remedy, fault="out-of-memory", log_tail=tail)
     diagnosis = diagnose_file(saved, accelerator)
     cause, root = next(iter(diagnosis.causes), None), diagnosis.root_error
     # A line that the server got past must not hide the error that came after it.

@@ -233,10 +233,11 @@ def _wait_until_healthy(
     shown: set[Finding] = set()
     while not _is_healthy(launch):
         if polls % _POLLS_BETWEEN_ENGINE_CALLS == 0 and not service.is_running():
-            raise server_failed(service, f"{service.ending()} as it started", servable.accelerator)
+            what = f"{service.ending()} as it started"
+            raise server_failed(service, what, servable.accelerator, servable.server)
         if time.monotonic() - start > seconds:
             what = f"was not healthy after {seconds} s (see `--timeout`)"
-            raise server_failed(service, what, servable.accelerator)
+            raise server_failed(service, what, servable.accelerator, servable.server)
         if polls in _POLLS_THAT_READ_THE_LOG:
             for finding in set(mismatches_in_log(service.log(), launch.image)) - shown:
                 shown.add(finding)

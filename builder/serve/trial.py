@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from builder.engine.service import Service, started
 from builder.errors import CheckFailedError, InputError, StepFailedError
 from builder.image.agent import answer_of, invocation
 from builder.serve.failure import server_failed
+from builder.serve.memory_log import read_memory
 from builder.serve.servable import Servable
 
 # A shell's exit statuses for a program that it cannot run, or cannot find.
@@ -36,6 +37,8 @@ class TrialServer(ServerSession):
         super().__init__(servable.endpoint, timeout)
         self.service = service
         self.servable = servable
+        self.kv_tokens: int | None = None
+        """The size of its KV cache, if its log gives that."""
 
     def ask(self, action: str, when: str = "after the requests", **details: object) -> Json:
         profile = self.servable.server.model_dump()
@@ -57,7 +60,7 @@ class TrialServer(ServerSession):
         raise self.explain_failure(f"{self.service.ending()} {when}")
 
     def explain_failure(self, what: str) -> StepFailedError:
-        return server_failed(self.service, what, self.servable.accelerator)
+        return server_failed(self.service, what, self.servable.accelerator, self.servable.server)
 
     def convert_error(self, error: AgentError) -> Exception:
         if error.fault == "server-stalled":
@@ -84,7 +87,18 @@ class TrialServer(ServerSession):
 def start_trial(
     engine: Engine, servable: Servable, image: str, timeout: int, *, user: str | None = None
 ) -> Iterator[TrialServer]:
-    """Start the server of `servable` in `image`, and yield it once it is healthy.
+    """Start the server of `servable` in `image`, and yield it once it is healthy."""
+    with start_isolated(engine, servable, image, user=user) as service:
+        server = TrialServer(service, servable, timeout)
+        server.wait_until_healthy()
+        server.kv_tokens = read_memory(service.log(), servable.server).tokens
+        yield server
+
+
+def start_isolated(
+    engine: Engine, servable: Servable, image: str, *, user: str | None = None
+) -> AbstractContextManager[Service]:
+    """Start the container of a server with no network, and with no deployment's data to write to.
 
     With a `user`, the root is read-only. Without one it runs as root, so that it writes bytecode.
     """
@@ -102,7 +116,4 @@ def start_trial(
         flags += engine.unknown_user_flags()
     else:
         flags.append("--user=0")
-    with started(engine, flags, image, servable.command.words) as service:
-        server = TrialServer(service, servable, timeout)
-        server.wait_until_healthy()
-        yield server
+    return started(engine, flags, image, servable.command.words)

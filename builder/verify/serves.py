@@ -180,6 +180,8 @@ def _serve(
 
     compiles = f"{len(server.kernels)} compiles" if servable.receipt else "compiles not counted"
     answers = f"{profile.title} answers {server.answered} requests on {device.description}"
+    if server.kv_tokens:
+        notes.insert(0, f"{server.kv_tokens:,} KV tokens")
     check = Check(NAME, "; ".join([answers, compiles, *notes]), (*mismatches, *_refusals(server)))
     card = simulated_card_name(device)
     return ServesResult(check, tuple(server.kernels), card, servable.is_sealed)

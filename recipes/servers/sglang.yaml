@@ -86,3 +86,24 @@ front_end_flags:
   - --*-parser
   - --log-*
   - --enable-metrics
+
+# From the source of 1.0.1, and not yet run. Its GB are GiB. It measures no activations, and the
+# flags that turn its CUDA graphs off differ between releases, so it starts as it is given.
+memory:
+  figures:
+    - 'Load weight begin\. avail mem=(?P<free_at_start>[\d.]+) GB'
+    - 'Load weight end\. .*mem usage=(?P<weights>[\d.]+) GB'
+    - 'KV Cache is allocated\. .* KV size: (?P<kv_cache>[\d.]+) GB'
+    - 'KV Cache is allocated\. .* K size: (?P<keys>[\d.]+) GB, V size: (?P<values>[\d.]+) GB'
+    - 'Capture .* end\. .*mem usage=(?P<graphs>[\d.]+) GB'
+    - 'max_total_num_tokens=(?P<tokens>\d+), .*context_len=(?P<length>\d+)'
+  complete: 'max_total_num_tokens=\d+, .*context_len='
+  ready: 'max_total_num_tokens=\d+, .*context_len='
+  out_of_memory:
+    - '(?<=Error: )(CUDA|HIP) out of memory\. Tried to allocate .*? is free'
+    - '(?<=Error: )(CUDA|HIP) out of memory'
+    - '(CUDA|HIP) error: (out of memory|CUBLAS_STATUS_ALLOC_FAILED)'
+    - 'Not enough memory\. Please try to increase --mem-fraction-static'
+  length_flag: --context-length
+  tensor_flag: --tensor-parallel-size
+  pipeline_flag: --pipeline-parallel-size

@@ -171,3 +171,43 @@ deployment_variables:
   - VLLM_USAGE_STATS_SERVER
   - VLLM_USE_MODELSCOPE
   - VLLM_WORKER_MULTIPROC_METHOD
+
+# From the sources of 0.19.1 and 0.36.0.
+memory:
+  variables:
+    VLLM_LOGGING_LEVEL: DEBUG
+    VLLM_CONFIGURE_LOGGING: "1"
+    # A fork spares each worker its imports. With more threads, one can deadlock in OpenMP.
+    VLLM_WORKER_MULTIPROC_METHOD: fork
+    OMP_NUM_THREADS: "1"
+  # Eager mode alone would turn on DeepSeek's rotary kernel, which needs nvcc.
+  without_compiling: [--enforce-eager, --compilation-config.custom_ops+=-rotary_embedding]
+  figures:
+    - 'LLM engine \(v(?P<release>[^)\s]+)\)'
+    - 'Model loading took (?P<weights>[\d.]+) GiB'
+    - 'Initial free memory:? (?P<free_at_start>[\d.]+) GiB'
+    - 'Requested memory: [\d.]+ \(util\), (?P<budget>[\d.]+) GiB'
+    - 'Total non KV cache memory: (?P<taken>[\d.]+)GiB; torch peak memory increase: (?P<activations>[\d.]+)GiB;.* weights memory: (?P<weights>[\d.]+)GiB'
+    - 'Available KV cache memory: (?P<kv_cache>-?[\d.]+) GiB'
+    - 'reserved (?P<kv_cache>[\d.]+) GiB memory for KV Cache as specified'
+    - 'Memory after warmup: .* KV cache blocks \((?P<kv_cache>[\d.]+) GiB\)'
+    - 'Graph capturing finished in \d+ secs, took (?P<graphs>[\d.]+) GiB'
+    - 'GPU KV cache size: (?P<tokens>[\d,]+) tokens'
+    - 'Maximum concurrency for (?P<length>[\d,]+) tokens per request: (?P<concurrency>[\d.]+)x'
+    - 'max seq len \((?P<length>\d+)\), \((?P<request>[\d.]+) GiB KV cache is needed'
+    - 'the estimated maximum model length is (?P<longest>\d+)'
+  complete: 'Maximum concurrency for '
+  ready: 'init engine \(profile, create kv cache, warmup model\) took'
+  out_of_memory:
+    - '(?<=Error: )(CUDA|HIP) out of memory\. Tried to allocate .*? is free'
+    - '(?<=Error: )(CUDA|HIP) out of memory'
+    - '(CUDA|HIP) error: (out of memory|CUBLAS_STATUS_ALLOC_FAILED)'
+    - 'No available memory for the cache blocks'
+    - '[\d.]+ GiB KV cache is needed, which is larger than the available KV cache memory \([\d.]+ GiB\)'
+    - 'Cannot auto-fit max_model_len: not enough GPU memory'
+    - 'Free memory on device .* is less than desired GPU memory utilization \(.*? GiB\)'
+  # The line through Llama-3.1-8B's 32 and 16 layers on an H100 (recipes/cards/h100-sxm5-80gb.yaml).
+  graphs: { mib: 400, mib_per_layer: 17, in_budget_since: "0.21", off_flag: --enforce-eager }
+  length_flag: --max-model-len
+  tensor_flag: --tensor-parallel-size
+  pipeline_flag: --pipeline-parallel-size
