@@ -30,15 +30,19 @@ class ModelConfig:
         return str(self.values.get("model_type"))
 
     @property
-    def layers(self) -> int | None:
-        """Of the language model."""
+    def language_values(self) -> dict[str, Any]:
+        """The part that describes the language model: the first that has a number of layers."""
         thinker = self.values.get("thinker_config")
         whole = thinker if isinstance(thinker, dict) else self.values
-        for part in (*map(whole.get, ("text_config", "llm_config", "language_config")), whole):
-            for key in ("num_hidden_layers", "num_layers", "n_layer"):
-                if isinstance(part, dict) and type(count := part.get(key)) is int:
-                    return count
-        return None
+        for part in map(whole.get, ("text_config", "llm_config", "language_config")):
+            if isinstance(part, dict) and _count_layers(part) is not None:
+                return part
+        return whole
+
+    @property
+    def layers(self) -> int | None:
+        """Of the language model."""
+        return _count_layers(self.language_values)
 
     @property
     def has_own_code(self) -> bool:
@@ -47,6 +51,11 @@ class ModelConfig:
     @property
     def has_vision(self) -> bool:
         return describes_vision(self.values)
+
+
+def _count_layers(part: dict[str, Any]) -> int | None:
+    counts = map(part.get, ("num_hidden_layers", "num_layers", "n_layer"))
+    return next((count for count in counts if type(count) is int), None)
 
 
 def values_of(document: Any, key: str, depth: int = 4) -> Iterator[Any]:

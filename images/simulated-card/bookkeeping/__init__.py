@@ -22,6 +22,7 @@ IS_ON = os.environ.get("BUILDER_CARD_BOOKKEEPING") != "0"
 _HOOKS = {
     "torch.cuda": "start",
     "triton.compiler.compiler": "triton_kernels",
+    "triton.runtime.jit": "triton_skip",
     "xgrammar.kernels.apply_token_bitmask_inplace_cuda": "token_bitmask",
 }
 
