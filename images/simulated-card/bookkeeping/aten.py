@@ -6,6 +6,7 @@ import re
 import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
 import torch
@@ -44,10 +45,13 @@ def install() -> None:
 def follow(operation: Any, on_cpu: Callable[..., Any] | None = None) -> None:
     """Make the host repeat what the operation's CUDA kernel is asked to do."""
     call = _Followed(operation, on_cpu)
+    # Only a function can be hidden from Dynamo.
     dispatch.replace_kernel(operation.name(), lambda *args, **kwargs: call(*args, **kwargs))
 
 
 class _Followed:
+    """The kernel that takes the place of one operation's CUDA kernel."""
+
     def __init__(self, operation: Any, on_cpu: Callable[..., Any] | None) -> None:
         self._operation, self._given_on_cpu = operation, on_cpu
         self._on_card = torch.library.get_kernel(operation, "CUDA").call_boxed
@@ -120,6 +124,7 @@ class _Followed:
     def _work(
         self, args: list[Any], kwargs: dict[str, Any], result: Any, *, is_captured: bool
     ) -> Callable[[], None]:
+        """Return what fills the outputs, with the result or with zeros."""
         written = tensors_in(args[i] if i < len(args) else kwargs.get(n) for i, n in self._written)
         returned = tensors_in([result])
         outputs = [*written, *(t for t in returned if not any(t is other for other in written))]
@@ -138,16 +143,12 @@ class _Followed:
 
         def work() -> None:
             if watched is not None and not any(map(holds_data, watched)):
-                return _wipe_all(wiped)
+                _wipe_all(wiped)
+                return
             with on_host():
-                for view, true in zip(results, tensors_in([self._compute(host_args, host_kwargs)])):
-                    if view.data_ptr() != true.data_ptr() and view.shape == true.shape:
-                        view.copy_(true)
-                    elif view.data_ptr() != true.data_ptr():
-                        wipe(view)  # What only the card's backward pass would read.
+                _write_back(results, tensors_in([self._compute(host_args, host_kwargs)]))
             for view in wiped:
                 release_zeros(view)
-            return None
 
         return work
 
@@ -163,6 +164,7 @@ class _Followed:
             raise library.NotModelledError(what, error) from error
 
     def _from_host(self, device: torch.device, args: list[Any], kwargs: dict[str, Any]) -> Any:
+        """Compute the answer first, and then allocate it on the card."""
         given = {name: kwargs[name] for _, name in self._written}
         with on_host():
             fresh = {name: torch.empty(0, dtype=t.dtype, device=CPU) for name, t in given.items()}
@@ -170,7 +172,7 @@ class _Followed:
         if not tensors_in([answer]):
             return answer
         kept = []
-        for true, out in zip(tensors_in([answer]), [*given.values(), *[None] * 3]):
+        for true, out in zip_longest(tensors_in([answer]), given.values()):
             tensor = torch.empty(0, dtype=true.dtype, device=device) if out is None else out
             kept.append(tensor.resize_(true.shape))
             with on_host():
@@ -186,6 +188,14 @@ def _paused(kernel: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     finally:
         library.pause(False)
         _thread.is_in_kernel = False
+
+
+def _write_back(views: list[torch.Tensor], computed: list[torch.Tensor]) -> None:
+    for view, true in zip(views, computed):
+        if view.shape != true.shape:
+            wipe(view)  # Something that is saved for the backward pass, in the card's own form.
+        elif view.data_ptr() != true.data_ptr():
+            view.copy_(true)
 
 
 def _wipe_all(views: list[torch.Tensor]) -> None:

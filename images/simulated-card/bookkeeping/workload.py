@@ -13,6 +13,7 @@ _HEAVY = re.compile(r"(mm|mv|dot)(_|$)|conv(?!ert)|attention|(^|_)linear|fft|lin
 _INDEXING = re.compile(r"_?(index|gather|take|put_$|scatter\w*_$)")
 """These touch little of their first tensor, however large that is."""
 _KEEPS_ZEROS = ("copy_", "zero_")
+_SCALING = ("div_", "mul_")
 _MOST_FROM_HOST = 16 << 20
 """In bytes. More than that is weights or pixels."""
 
@@ -48,6 +49,8 @@ def deciding_inputs(
         return [each for each in inputs[1:] if each.is_cuda or each.nbytes <= _MOST_FROM_HOST]
     if name == "exponential_" or not any(tensor.is_floating_point() for tensor in touched):
         return None
+    if name in _SCALING:
+        inputs = inputs[:1]
     return [tensor for tensor in inputs if tensor.numel() > SMALL]
 
 
