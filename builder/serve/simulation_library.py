@@ -49,7 +49,7 @@ def library_folder(engine: Engine, platform: str, progress: Progress) -> Path:
     key = hashlib.sha256(repr((sources, platform, _SUITE, _OTHER_NAMES)).encode()).hexdigest()
     folder = cache_dir("simulated-card", key[:16])
     if not (folder / DRIVER).exists():
-        progress.step("Compiling the simulated card, once")
+        progress.note("The simulated card is compiled first. Later starts reuse it.")
         install(_compiled(engine, platform, sources, progress), folder)
     return folder
 
@@ -102,7 +102,7 @@ def _compiled(
 
 
 def _bare_debian(engine: Engine, platform: str, progress: Progress) -> str:
-    rootfs = debian_rootfs(_SUITE, platform, progress.step)
+    rootfs = debian_rootfs(_SUITE, platform, progress.note)
     dockerfile = b"FROM scratch\nADD rootfs.tar /\nENV PATH=/usr/sbin:/usr/bin:/sbin:/bin\n"
     with process.scratch_folder(cache_dir("contexts")) as context:
         write_files({"Dockerfile": dockerfile, "rootfs.tar": rootfs}, context)
