@@ -25,7 +25,7 @@ demo:
 dcu-standin: setup
 	$(BIN)/python -m tests.standins.dtk.watch $(ARGS)
 
-# On a GPU machine with Python, torch, Triton, gcc and nvcc: compares the simulated card with the real one.
+# On a GPU machine with Python, torch, Triton and gcc: compares the simulated card with the real one.
 on-card:
 	$(PYTHON) -m scripts.on_card $(ARGS)
 

@@ -32,7 +32,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="make on-card", description=__doc__)
     parser.add_argument("--card", type=Path, metavar="FILE", help="a profile of your own")
     options = parser.parse_args()
-    missing = [name for name in ("gcc", "nvcc", "nvidia-smi") if not shutil.which(name)]
+    missing = [name for name in ("gcc", "nvidia-smi") if not shutil.which(name)]
     missing += [name for name in ("torch", "triton", "numpy") if not importlib.util.find_spec(name)]
     if missing:
         _stop(f"{', '.join(missing)} cannot be found. Set PATH, or choose a Python with PYTHON=.")
@@ -45,7 +45,7 @@ def main() -> int:
 def _compare(scratch: Path, profile_file: Path | None) -> int:
     library = _built_library(scratch / "library")
     real = _run("questions", scratch, _caches(scratch / "questions"))
-    print(f"The card is an {real['title']}.")
+    print(f"The card: {real['title']}")
     if SIMULATED_CARD in os.environ:
         print("It is itself simulated, so this run says nothing about hardware.")
     simulation = _simulation(library, _profile(real, profile_file))

@@ -17,6 +17,8 @@ from typing import Any
 
 from builder.profiles.card_attributes import ATTRIBUTES
 
+from .probes import NAMES, compile_probes
+
 Answers = Iterator[tuple[str, Any]]
 
 _FUNCTION_ATTRIBUTES = {
@@ -74,21 +76,14 @@ def device() -> Answers:
 
 def kernels(folder: Path, major: int, minor: int) -> Answers:
     module, kernel = c_void_p(), c_void_p()
-    foreign = _cubin(folder, "sm_75" if major > 7 else "sm_80")
+    foreign = bytes(compile_probes(folder, "sm_75" if major > 7 else "sm_80"))
     yield "code for another card", _driver.cuModuleLoad(byref(module), foreign)
-    _call("cuModuleLoad", byref(module), _cubin(folder, f"sm_{major}{minor}"))
+    _call("cuModuleLoad", byref(module), bytes(compile_probes(folder, f"sm_{major}{minor}")))
     yield "a kernel that is not there", _driver.cuModuleGetFunction(byref(kernel), module, b"none")
-    for name in ("bounded", "hungry"):
+    for name in NAMES:
         _call("cuModuleGetFunction", byref(kernel), module, name.encode())
         yield from ((f"{name}: {question}", answer) for question, answer in _limits(kernel))
     _call("cuCtxSynchronize")
-
-
-def _cubin(folder: Path, architecture: str) -> bytes:
-    file, source = folder / f"{architecture}.cubin", Path(__file__).with_name("probe.cu")
-    if not file.exists():
-        subprocess.run(["nvcc", "-cubin", f"-arch={architecture}", source, "-o", file], check=True)
-    return os.fsencode(file)
 
 
 def _limits(kernel: c_void_p) -> Answers:

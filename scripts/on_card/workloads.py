@@ -6,15 +6,19 @@ Usage: python -m scripts.on_card.workloads FOLDER
 from __future__ import annotations
 
 import json
+import os
 import sys
 from collections.abc import Callable
 from typing import Any
 
 from builder.agent import guard
+from builder.agent.guard import seal
 from builder.agent.guard.sites import watched_modules
 
 # Before torch and Triton are imported, as in an image.
 guard.activate(sys.argv[1], watched_modules())
+# As in a sealed image, this takes the host's paths out of the cache keys.
+os.environ[seal.VARIABLE] = sys.argv[1]
 
 import torch  # noqa: E402
 import triton  # noqa: E402
@@ -88,7 +92,7 @@ def fault_of(workload: Callable[[], tuple[Any, Any]]) -> str | None:
     try:
         result, expected = workload()
         margin = 0.05 if result.is_floating_point() else 0
-        torch.testing.assert_close(result, expected, rtol=margin, atol=margin, check_device=False)
+        torch.testing.assert_close(result.cpu(), expected.cpu(), rtol=margin, atol=margin)
     except KeyboardInterrupt:
         raise
     except BaseException as error:  # The guard's refusal is no Exception, so that none swallows it.

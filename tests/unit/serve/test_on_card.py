@@ -20,4 +20,4 @@ def test_it_starts_with_no_package_installed_and_names_what_is_missing():
     command = [sys.executable, "-S", "-m", "scripts.on_card"]
     ran = subprocess.run(command, cwd=SHIPPED, env={"PATH": ""}, capture_output=True, text=True)
     assert ran.returncode == 2
-    assert ran.stderr.startswith("gcc, nvcc, nvidia-smi, torch, triton, numpy cannot be found")
+    assert ran.stderr.startswith("gcc, nvidia-smi, torch, triton, numpy cannot be found")
