@@ -1,11 +1,11 @@
 # yaml-language-server: $schema=recipe.schema.json
 schema: 1
 extends: cuda-a800
-description: vLLM 0.35.0 and CUDA 13 for the NVIDIA A800; needs driver 580 or later
-tried: inspected
+description: vLLM 0.36.0 and CUDA 13 for the NVIDIA A800; needs driver 580 or later
+tried: simulated
 
 packages:
-  - vllm==0.35.0
+  - vllm==0.36.0
 # The wheels bring an nvcc, which stays, and so do the static libraries that it links.
 prune: { replace: [] }
 

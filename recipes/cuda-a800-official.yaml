@@ -4,7 +4,7 @@ extends: cuda-a800
 description: The same patches and prebuilt kernel on vLLM's own image
 
 base:
-  image: vllm/vllm-openai:v0.17.0
+  image: vllm/vllm-openai:v0.19.1
 
 # The base has vLLM, the compilers, an entry point and the driver's paths already.
 system_packages: { replace: [] }

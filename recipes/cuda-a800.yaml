@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=recipe.schema.json
 schema: 1
-description: vLLM 0.17.0 for the NVIDIA A800, on Debian; needs no image registry
-tried: inspected
+description: vLLM 0.19.1 for the NVIDIA A800, on Debian; needs no image registry
+tried: simulated
 
 base:
   debian: bookworm
@@ -14,7 +14,7 @@ accelerator:
 # Until the image is sealed, Triton compiles its launchers with gcc and Python's headers.
 system_packages: [gcc, libc6-dev, python3-dev]
 packages:
-  - vllm==0.17.0
+  - vllm==0.19.1
 prune:
   - "**/*.a"
   - "!nvidia/nvshmem/lib/libnvshmem_device.a" # linked into Triton kernels at run time

@@ -4,7 +4,7 @@ description: Prebuilt guided decoding for AMD Instinct cards, on vLLM's own ROCm
 tried: stand-in
 
 base:
-  image: vllm/vllm-openai-rocm:v0.17.0
+  image: vllm/vllm-openai-rocm:v0.19.1
 accelerator:
   kind: hip
   vendor: amd

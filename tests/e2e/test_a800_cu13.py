@@ -45,7 +45,7 @@ def receipt(made):
 
 def test_the_gate_passes_it_and_finds_cuda_13(made, receipt):
     assert (made["cuda"], made["oldest_driver"]) == ("13.0", "580.65.06")
-    assert receipt["packages"]["vllm"] == "0.35.0"
+    assert receipt["packages"]["vllm"] == "0.36.0"
     assert [entry["architectures"] for entry in receipt["prebuilt"]] == [["sm_80"]]
 
 
@@ -74,10 +74,8 @@ def test_the_simulated_cards_bookkeeping_gives_the_cpus_results(made, docker):
 
 
 def on_card(docker, **variables):
-    """The image has none of builder's own packages, and its wheels bring an nvcc."""
-    nvcc = '$(dirname "$(find /opt/venv -name nvcc -type f)")'
-    script = f'PATH="$PATH:{nvcc}" python3 -m scripts.on_card'
-    return run_on_card(docker, TAG, ["sh", "-c", script], **variables)
+    """The image has none of builder's own packages."""
+    return run_on_card(docker, TAG, ["python3", "-m", "scripts.on_card"], **variables)
 
 
 def test_on_card_passes_with_a_simulated_card_in_the_real_ones_place(made, docker):

@@ -1,7 +1,7 @@
 """Runs every shipped patch against upstream's releases, and writes docs/patch-releases.md.
 
 python -m tests.support.patch_matrix                 every release; rewrites the table
-python -m tests.support.patch_matrix vllm==0.35.0    these releases; prints their cells
+python -m tests.support.patch_matrix vllm==0.36.0    these releases; prints their cells
 """
 
 import hashlib
@@ -40,7 +40,7 @@ from tests.support.releases import install_release, published_versions, release_
 DOCS = REPOSITORY / "docs" / "patch-releases.md"
 TABLE = re.compile(r"(?s)(?<=<!-- matrix -->\n).*?(?=<!-- end of matrix -->)")
 # The releases in the vendors' and our images. The newest is added to them.
-VLLM = ("0.7.2", "0.8.5", "0.9.2", "0.11.0", "0.17.0", "0.18.1")
+VLLM = ("0.7.2", "0.8.5", "0.9.2", "0.11.0", "0.17.0", "0.18.1", "0.19.1")
 GOOD = ("applied", "not-needed", "out-of-range")
 
 

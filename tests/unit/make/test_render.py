@@ -23,7 +23,7 @@ def test_a_render_is_the_same_each_time_and_needs_no_engine(project):
 
 def test_the_official_image_gets_nothing_installed_twice(project):
     dockerfile = render(project, target="cuda-a800-official")["Dockerfile"].decode()
-    assert "FROM vllm/vllm-openai:v0.17.0" in dockerfile
+    assert "FROM vllm/vllm-openai:v0.19.1" in dockerfile
     assert "install" not in dockerfile
     assert "ENTRYPOINT" not in dockerfile
 

@@ -60,7 +60,7 @@ def test_only_what_decides_the_packages_stales_a_lock(project):
 
 def test_a_child_follows_its_parents_lock_until_it_changes_the_packages(project):
     project.write("recipes/app.yaml", "extends: cuda-a800\njit: deny\n")
-    assert current_lock(project.target()).packages["vllm"].version == "0.17.0"
+    assert current_lock(project.target()).packages["vllm"].version == "0.19.1"
     project.write("recipes/app.yaml", "extends: cuda-a800\npackages: [librosa]\n")
     assert current_lock(project.target()) is None
 
