@@ -24,7 +24,7 @@ _TOP = "files"
 
 
 @dataclass(frozen=True)
-class Copy:
+class FileCopy:
     """One entry of `files`."""
 
     number: int
@@ -56,13 +56,13 @@ class Copy:
         return {re.sub(r"[*?[\\]", "_", name): entry for name, entry in tree.items()}
 
 
-def read_copies(target: Target) -> list[Copy]:
+def read_copies(target: Target) -> list[FileCopy]:
     """Read each source. Raises InputError for one that is missing or too large."""
     require_sources(target)
     return [_read(target, number, source) for number, source in enumerate(target.recipe.files, 1)]
 
 
-def copy_files(copies: list[Copy]) -> Tree:
+def copy_files(copies: list[FileCopy]) -> Tree:
     """Return what the copies add to a build context."""
     files: Tree = {}
     for copy in copies:
@@ -92,13 +92,13 @@ def require_sources(target: Target) -> None:
             )
 
 
-def _read(target: Target, number: int, source: str) -> Copy:
+def _read(target: Target, number: int, source: str) -> FileCopy:
     path, destination = target.path_in(("files", source), source), target.recipe.files[source]
     if path.is_dir():
         tree = read_folder(path, max_bytes=MAX_BYTES)
-        return Copy(number, source, destination, path, tree, is_directory=True)
+        return FileCopy(number, source, destination, path, tree, is_directory=True)
     tree = {path.name: read_file(path)}
-    return Copy(number, source, destination, path.parent, tree, is_directory=False)
+    return FileCopy(number, source, destination, path.parent, tree, is_directory=False)
 
 
 def _readable(entry: Entry) -> Entry:

@@ -15,7 +15,7 @@ from packaging.utils import canonicalize_name
 from builder import __version__
 from builder.addresses import MASK
 from builder.context.build_variables import BuildVariables, variables_by_stage
-from builder.context.copies import Copy, read_copies
+from builder.context.copies import FileCopy, read_copies
 from builder.context.layers import Layer, layers_of
 from builder.context.model import BakedModel
 from builder.context.source_packages import Wheel, folder_tree, wheels_of
@@ -29,7 +29,7 @@ from builder.recipe.patches import Patch
 from builder.recipe.private_values import public_repository, without_private_values
 from builder.recipe.schema import Component, Recipe
 from builder.recipe.secrets import refuse_secrets
-from builder.recipe.source_package import Folder
+from builder.recipe.source_package import SourceFolder
 from builder.recipe.targets import Target
 
 LABEL_PREFIX = "accel-builder."
@@ -187,11 +187,11 @@ class Plan:
     @cached_property
     def folders(self) -> dict[str, Tree]:
         """Of source packages, by stage. Each is read once, so the tag names what was built."""
-        own = [wheel for wheel in self.wheels if isinstance(wheel.package.origin, Folder)]
+        own = [wheel for wheel in self.wheels if isinstance(wheel.package.origin, SourceFolder)]
         return {wheel.stage: folder_tree(wheel) for wheel in own}
 
     @cached_property
-    def copies(self) -> list[Copy]:
+    def copies(self) -> list[FileCopy]:
         """The recipe's `files`. Each is read once, so the tag names what was built."""
         return read_copies(self.target)
 

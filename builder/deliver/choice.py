@@ -11,7 +11,7 @@ from packaging.version import InvalidVersion, Version
 from builder.agent.facts import version_numbers
 from builder.binary.gpu_code import GpuCode
 from builder.deliver.evidence import Summary
-from builder.host.facts import Host
+from builder.host.facts import HostFacts
 from builder.oci.references import Repository
 
 
@@ -59,7 +59,7 @@ class ImageChoice:
     passed_over: list[Candidate]
 
 
-def choose(candidates: Iterable[Candidate], host: Host, filters: Filters) -> ImageChoice:
+def choose(candidates: Iterable[Candidate], host: HostFacts, filters: Filters) -> ImageChoice:
     """Choose the newest image that fits the host, and give each other one its reasons."""
     chosen, passed_over = None, []
     for candidate in sorted(candidates, key=_newness, reverse=True):
@@ -87,7 +87,7 @@ def _newness(candidate: Candidate) -> tuple[Any, ...]:
     return vllm, version_numbers(summary.driver)[:1], summary.created, candidate.name
 
 
-def _objections(summary: Summary, host: Host, filters: Filters) -> Iterator[Reason]:
+def _objections(summary: Summary, host: HostFacts, filters: Filters) -> Iterator[Reason]:
     if filters.target and summary.target != filters.target:
         yield Reason("target", f"it is {summary.target}, not {filters.target}")
         return
@@ -115,7 +115,7 @@ def _objections(summary: Summary, host: Host, filters: Filters) -> Iterator[Reas
         yield Reason("sealed", "it was sealed for one model, so pull it by name")
 
 
-def _objections_of_card(summary: Summary, host: Host) -> Iterator[Reason]:
+def _objections_of_card(summary: Summary, host: HostFacts) -> Iterator[Reason]:
     code = GpuCode(frozenset(summary.architectures), ptx=frozenset())
     if summary.architectures and not any(map(code.runs_on, host.architectures)):
         built_for = ", ".join(summary.architectures)

@@ -11,7 +11,7 @@ from builder import process
 from builder.errors import InputError
 from builder.locations import SHIPPED
 from builder.recipe.patches import patch_folders
-from builder.recipe.source_package import Folder
+from builder.recipe.source_package import SourceFolder
 from builder.recipe.targets import Target
 
 _PROGRAM = Path(__file__).resolve().parents[1]
@@ -107,7 +107,7 @@ def _inputs(target: Target) -> Iterator[Path]:
         for component in recipe.components.values():
             yield from _with_links((folder / component.script).parent)
     for index, package in enumerate(recipe.source_packages):
-        folder_of_own = [package.source] if isinstance(package.origin, Folder) else []
+        folder_of_own = [package.source] if isinstance(package.origin, SourceFolder) else []
         for typed in (*folder_of_own, *package.patches):
             yield from _with_links(target.path_in(("source_packages", index), typed))
     for path in target.local_inputs:

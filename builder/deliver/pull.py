@@ -14,7 +14,7 @@ from builder.engine.protocol import Engine, Image
 from builder.errors import CheckFailedError, MissingError
 from builder.faults.report import Finding, Report
 from builder.files import write_atomically
-from builder.host.facts import Host
+from builder.host.facts import HostFacts
 from builder.image.labels import label
 from builder.oci.references import Repository, split_tag
 from builder.oci.registry import Registry
@@ -39,7 +39,7 @@ class PullOptions:
 
 def pull(
     engine: Engine | None,
-    host: Host,
+    host: HostFacts,
     options: PullOptions,
     on_step: Callable[[str], None],
     on_note: Callable[[str], None],

@@ -8,9 +8,9 @@ from functools import cache, partial
 from pathlib import Path
 from typing import IO
 
+from builder.faults.aftermath import Aftermath
 from builder.faults.catalogue import Sign, catalogue, read_data
 from builder.faults.log_reader import PIECE_BYTES, read_runs
-from builder.faults.outcome import Outcome
 from builder.faults.passage import Passage
 from builder.faults.phrases import AnchorIndex, Phrase, Phrases, any_in, parse_phrases
 from builder.faults.root_error import (
@@ -37,7 +37,7 @@ class SignMatch:
     context: str
     quiet: bool
     shows_cause: bool
-    outcome: Outcome
+    outcome: Aftermath
 
     @property
     def survivable(self) -> bool:
@@ -59,14 +59,14 @@ class Scan:
     root_error: RootError | None = None
     root_strength: Strength | None = None
     """What a later error must exceed to be the root. None again once the server is up."""
-    root_outcome: Outcome | None = None
+    root_outcome: Aftermath | None = None
     in_exception: bool = False
     """An exception was printed, and no progress since, so a line may be part of its message."""
     in_chain: bool = False
     """Python has said that the next exception arose from the last one."""
 
     @property
-    def outcomes(self) -> list[Outcome]:
+    def outcomes(self) -> list[Aftermath]:
         """Those of all the lines that may be the cause."""
         outcomes = [match.outcome for match in self.matches.values()]
         if self.root_outcome:
@@ -196,11 +196,11 @@ def _confirm(sign: Sign, scan: Scan, passage: Passage, lines: range, _: int) -> 
         scan.matches[sign] = replace(scan.matches[sign], quiet=False, outcome=outcome)
 
 
-def _start_outcome(scan: Scan, passage: Passage, lines: range) -> Outcome:
+def _start_outcome(scan: Scan, passage: Passage, lines: range) -> Aftermath:
     index = lines.start
     is_raised = scan.in_exception or is_exception(passage, index)
     only_logged = passage.is_logged(index) and not is_raised
-    return Outcome(passage.numbers[lines[-1]], passage.process(index), only_logged)
+    return Aftermath(passage.numbers[lines[-1]], passage.process(index), only_logged)
 
 
 def _note_progress(scan: Scan, passage: Passage, lines: range) -> None:

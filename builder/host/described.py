@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 
 from builder.faults.report import Finding
-from builder.host.facts import Device
+from builder.host.facts import DetectedCard
 from builder.host.machine import Accelerators, Machine
-from builder.profiles.vendor import Driver, Vendor, numbered
+from builder.profiles.vendor import KernelDriver, Vendor, numbered
 
 
 def look(machine: Machine, vendor: Vendor) -> Accelerators | None:
@@ -24,25 +24,27 @@ def look(machine: Machine, vendor: Vendor) -> Accelerators | None:
     return Accelerators(devices, version, _obstacles(machine, vendor.title, driver, bool(loaded)))
 
 
-def _on_board(machine: Machine, vendor: Vendor) -> list[Device]:
+def _on_board(machine: Machine, vendor: Vendor) -> list[DetectedCard]:
     words = re.findall(r"[a-z0-9]+", " ".join(map(machine.text, vendor.board_files)).lower())
     for word, product in vendor.products.items():
         if word in words:
-            return [Device(name=product.name, architecture=product.architecture)]
+            return [DetectedCard(name=product.name, architecture=product.architecture)]
     has_driver = vendor.driver and any(map(machine.has, vendor.driver.devices[:1]))
-    return [Device(name=" ".join([vendor.title, *words]).upper())] if has_driver else []
+    return [DetectedCard(name=" ".join([vendor.title, *words]).upper())] if has_driver else []
 
 
-def _on_bus(machine: Machine, vendor: Vendor) -> list[Device]:
+def _on_bus(machine: Machine, vendor: Vendor) -> list[DetectedCard]:
     # A maker of CPUs has the same id on their bridges, and on their nodes in the topology.
     on_bus = machine.pci_devices(f"0x{vendor.pci_vendor}")
     cards = _in_topology(machine, vendor) or [(c.id, None) for c in on_bus if c.is_accelerator]
     devices = []
     for device_id, architecture in cards:
         if product := vendor.products.get(device_id):
-            devices.append(Device(name=product.name, architecture=product.architecture))
+            devices.append(DetectedCard(name=product.name, architecture=product.architecture))
         elif not vendor.only_products:
-            devices.append(Device(name=f"{vendor.title} {device_id}", architecture=architecture))
+            devices.append(
+                DetectedCard(name=f"{vendor.title} {device_id}", architecture=architecture)
+            )
     return devices
 
 
@@ -60,7 +62,9 @@ def _in_topology(machine: Machine, vendor: Vendor) -> list[tuple[str, str | None
     return cards
 
 
-def _obstacles(machine: Machine, title: str, driver: Driver, has_module: bool) -> list[Finding]:
+def _obstacles(
+    machine: Machine, title: str, driver: KernelDriver, has_module: bool
+) -> list[Finding]:
     devices = [path for pattern in driver.devices for path in numbered(pattern, machine.root)]
     if driver.modules and not (has_module or any(map(machine.has, devices[:1]))):
         lacking = [("no-driver", "host", f"the {title} driver is not loaded")]

@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from builder.faults.report import Finding
-from builder.host.facts import Host
+from builder.host.facts import HostFacts
 from builder.host.machine import Accelerators, Machine
 from builder.locations import SearchPath
 from builder.profiles.accelerator import CPU
@@ -17,7 +17,7 @@ from builder.profiles.vendor import Vendor
 _PLATFORMS = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
-def detect_host(root: Path = Path("/"), search: SearchPath | None = None) -> Host:
+def detect_host(root: Path = Path("/"), search: SearchPath | None = None) -> HostFacts:
     machine = Machine(root)
     found: list[tuple[Vendor, Accelerators]] = []
     for vendor in Vendor.every(search or SearchPath.default()):
@@ -28,7 +28,7 @@ def detect_host(root: Path = Path("/"), search: SearchPath | None = None) -> Hos
     maker, chosen = found[0] if found else (None, Accelerators([], None, []))
     cpu_type = machine.text("/proc/sys/kernel/arch") or platform.machine()
     cpuinfo = machine.text("/proc/cpuinfo")
-    return Host(
+    return HostFacts(
         platform=f"linux/{_PLATFORMS.get(cpu_type, cpu_type)}",
         cpu=_field(cpuinfo, "model name"),
         cpu_features=tuple(sorted(_field(cpuinfo, "flags|Features").split())),

@@ -16,14 +16,14 @@ from builder.profiles.accelerator import AcceleratorKind
 MAX_BYTES = 1 << 20
 
 
-class Device(BaseModel):
+class DetectedCard(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     name: str
     architecture: str | None = None
 
 
-class Host(Stored):
+class HostFacts(Stored):
     what = "a host's description"
     remedy = "Create one on that host with `builder detect --json > host.json`."
 
@@ -32,7 +32,7 @@ class Host(Stored):
     cpu_features: tuple[str, ...] = ()
     accelerator: str
     vendor: str | None = None
-    devices: tuple[Device, ...] = ()
+    devices: tuple[DetectedCard, ...] = ()
     driver: str | None = None
     findings: tuple[Finding, ...] = ()
     """What would stop a container from using the accelerator."""
@@ -46,12 +46,12 @@ class Host(Stored):
         return Report((), self.findings, {**fields, "architectures": self.architectures})
 
 
-def read_host(path: Path) -> Host:
+def read_host(path: Path) -> HostFacts:
     """`-` is standard input."""
     path = Path("/dev/stdin") if path == Path("-") else path
-    host = Host.parse(read_text(path, limit=MAX_BYTES), str(path))
+    host = HostFacts.parse(read_text(path, limit=MAX_BYTES), str(path))
     # One that names its vendor was detected with a profile, which this machine need not have.
     if not (host.vendor or AcceleratorKind.find(host.accelerator, SearchPath.default())):
-        message = f"not {Host.what}: `accelerator`: {host.accelerator!r} is not a known kind"
-        raise InputError(message, Host.remedy, where=str(path))
+        message = f"not {HostFacts.what}: `accelerator`: {host.accelerator!r} is not a known kind"
+        raise InputError(message, HostFacts.remedy, where=str(path))
     return host

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from builder.faults.report import Finding
-from builder.host.facts import Device
+from builder.host.facts import DetectedCard
 
 # Display controllers, co-processors and processing accelerators.
 _ACCELERATOR_CLASSES = ("0x03", "0x0b40", "0x12")
@@ -17,7 +17,7 @@ _PROGRAM_FOLDERS = ("usr/bin", "usr/sbin", "usr/local/bin", "usr/local/nvidia/to
 
 @dataclass(frozen=True)
 class Accelerators:
-    devices: list[Device]
+    devices: list[DetectedCard]
     driver: str | None
     obstacles: list[Finding]
 

@@ -7,7 +7,7 @@ import re
 from builder import process
 from builder.engine.failures import last_line
 from builder.faults.report import Finding
-from builder.host.facts import Device
+from builder.host.facts import DetectedCard
 from builder.host.machine import Accelerators, Machine, PciDevice
 from builder.profiles.vendor import Vendor
 
@@ -51,7 +51,7 @@ def look(machine: Machine, vendor: Vendor) -> Accelerators | None:
     return Accelerators(devices or [_from_bus(card) for card in cards], driver, obstacles)
 
 
-def _ask_smi(machine: Machine) -> tuple[list[Device], str | None, str]:
+def _ask_smi(machine: Machine) -> tuple[list[DetectedCard], str | None, str]:
     """The cards, the driver's version, and why nvidia-smi failed if it did."""
     smi = machine.program("nvidia-smi")
     if smi is None:
@@ -69,14 +69,14 @@ def _ask_smi(machine: Machine) -> tuple[list[Device], str | None, str]:
     return [], None, " ".join(result.stdout.split())[:300] or last_line(result.stderr)
 
 
-def _from_smi(name: str, capability: str) -> Device:
+def _from_smi(name: str, capability: str) -> DetectedCard:
     capability = capability or ("80" if _GA100_NAME.search(name) else "")
-    return Device(name=name, architecture=f"sm_{capability}" if capability else None)
+    return DetectedCard(name=name, architecture=f"sm_{capability}" if capability else None)
 
 
-def _from_bus(card: PciDevice) -> Device:
+def _from_bus(card: PciDevice) -> DetectedCard:
     architecture = "sm_80" if int(card.id or "0", 16) in _GA100_IDS else None
-    return Device(name=f"NVIDIA device {card.id}", architecture=architecture)
+    return DetectedCard(name=f"NVIDIA device {card.id}", architecture=architecture)
 
 
 def _loaded_driver(machine: Machine) -> str | None:

@@ -19,7 +19,7 @@ from builder.make.planning import plan_with, with_base
 from builder.make.project_copy import absolute_paths
 from builder.progress import Progress, some_of
 from builder.recipe.lock import Lock, current_lock, nearest_lock, read_lock, recipe_checksum
-from builder.recipe.source_package import Folder
+from builder.recipe.source_package import SourceFolder
 from builder.recipe.targets import Target
 from builder.resolve.base_dockerfile import refuse_dockerfile
 from builder.resolve.bases import BaseImage
@@ -48,7 +48,7 @@ def asked_for(plan: Plan, stored: Lock | None) -> Iterator[str]:
     if stored:
         yield f"the versions of the lock {stored.sha256[:12]}"
     for package in recipe.source_packages:
-        if not isinstance(package.origin, Folder):
+        if not isinstance(package.origin, SourceFolder):
             yield f"the source {package.origin}"
         yield from (f"the build requirement {text}" for text in package.build_requires)
     for component in recipe.components.values():

@@ -84,7 +84,7 @@ class Product(Section):
     """The architecture that its kernels are compiled for."""
 
 
-class Driver(Section):
+class KernelDriver(Section):
     modules: tuple[Name, ...] = ()
     """The driver's kernel modules, of which one must be loaded."""
     version_file: ImagePath | None = None
@@ -116,7 +116,7 @@ class Vendor(Profile):
     """Ignore this vendor's other PCI devices, even if their class is that of an accelerator."""
     kfd_targets: dict[Name, Architecture] = Field(default_factory=dict)
     """Architectures by `gfx_target_version` in the KFD topology, where the number is misleading."""
-    driver: Driver | None = None
+    driver: KernelDriver | None = None
     """How to tell whether the driver is installed, and which version it is."""
     probe: Literal["described", "nvidia"] = "described"
     """The module of `builder/host/` that finds the cards. `described` uses the keys above."""

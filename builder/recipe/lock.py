@@ -26,7 +26,7 @@ from builder.formats.values import (
 )
 from builder.locations import SHIPPED
 from builder.recipe.schema import Recipe
-from builder.recipe.source_package import Folder
+from builder.recipe.source_package import SourceFolder
 from builder.recipe.targets import Target
 
 MAX_BYTES = 16 << 20
@@ -100,7 +100,7 @@ def recipe_checksum(recipe: Recipe) -> str:
         sorted(recipe.may_replace),
     ]
     origins = [package.origin for package in recipe.source_packages]
-    if pinned := sorted(str(origin) for origin in origins if not isinstance(origin, Folder)):
+    if pinned := sorted(str(origin) for origin in origins if not isinstance(origin, SourceFolder)):
         decisive.append(pinned)
     if recipe.further_pins:
         decisive.append(recipe.further_pins)

@@ -45,14 +45,14 @@ class Git:
 
 
 @dataclass(frozen=True)
-class Folder:
+class SourceFolder:
     path: str
 
     def __str__(self) -> str:
         return self.path
 
 
-Origin = Sdist | Git | Folder
+Origin = Sdist | Git | SourceFolder
 
 
 def origin_of(text: str) -> Origin:
@@ -69,7 +69,7 @@ def origin_of(text: str) -> Origin:
             raise ValueError(f"{found[2]!r} is not one version\n{FORMS}") from None
     if not text.strip() or ("/" not in text and re.search(r"[<>=]", text)):
         raise ValueError(f"{text!r} names no single release\n{FORMS}")
-    return Folder(text)
+    return SourceFolder(text)
 
 
 def identity(entry: Any) -> str:

@@ -25,7 +25,7 @@ from builder.context.user_folder import MAX_FILES, Link, Program, Tree
 from builder.progress import Progress
 from builder.recipe.lock import PinnedPackage, PinnedSource, nearest_lock, read_lock
 from builder.recipe.schema import Source
-from builder.recipe.source_package import Folder, Git, Sdist
+from builder.recipe.source_package import Git, Sdist, SourceFolder
 from builder.recipe.targets import Target
 from builder.resolve.bases import BasePython
 from builder.resolve.downloads import fetch_archive, fetch_sdist
@@ -95,7 +95,7 @@ def _trees(plan: Plan, sources: Sources, progress: Progress) -> Iterator[tuple[W
     lock = plan.lock
     pins = (lock.source_packages or {}) if lock else pin_sources(plan.target, sources, progress)
     for wheel in plan.wheels:
-        if isinstance(wheel.package.origin, Folder):
+        if isinstance(wheel.package.origin, SourceFolder):
             tree = plan.folders[wheel.stage]
         else:
             tree = _unpacked(wheel, _archive(wheel, pins, sources, progress))

@@ -36,7 +36,7 @@ from builder.serve.servable import Servable, prepare
 _STORED_KERNELS = f"{IMAGE_STATE}/{seal_format.STORED_KERNELS}"
 
 
-def read_seal_manifest(path: Path) -> tuple[seal_file.Manifest, SealRecord]:
+def read_seal_manifest(path: Path) -> tuple[seal_file.SealManifest, SealRecord]:
     """Read what a seal file says about itself, or raise an error if it is not one."""
     with _as_builder_errors():
         manifest = seal_file.read_manifest(path)
@@ -55,7 +55,7 @@ def export_seal(
     record = result.record
     devices = record.device.cards or (record.device.cpu,)
     proof = next(check.reason for check in result.checks if check.name == "proof")
-    manifest = seal_file.Manifest(
+    manifest = seal_file.SealManifest(
         record=record.model_dump(mode="json"),
         arguments=[*options.arguments, *record.pinned],
         env=dict(options.env),

@@ -1,6 +1,6 @@
 """The server imports for a user who is not in /etc/passwd, on a read-only root.
 
-The other checks are lent a USER and a HOME where the image has none, so that this fault hides none
+The other checks get a USER and a HOME where the image has none, so that this fault hides none
 of theirs. This check then imports again, without them.
 """
 
@@ -10,7 +10,7 @@ import os
 
 from builder.agent.checks import imports
 from builder.agent.checks.loading import failed_load
-from builder.agent.checks.plan import Plan, Result
+from builder.agent.checks.plan import CheckPlan, CheckResult
 from builder.agent.checks.trial import Trials
 
 _CONDITIONS = "for an unknown user on a read-only root"
@@ -18,9 +18,9 @@ _CONDITIONS = "for an unknown user on a read-only root"
 jobs = imports.jobs
 
 
-def check(plan: Plan, trials: Trials) -> Result:
+def check(plan: CheckPlan, trials: Trials) -> CheckResult:
     if not plan.imports:
-        return Result("there is no module to import", skipped=True)
+        return CheckResult("there is no module to import", skipped=True)
     if plan.image_env == dict(os.environ):
         unaided = imports.attempts(plan, trials)
     else:
@@ -32,7 +32,7 @@ def check(plan: Plan, trials: Trials) -> Result:
     faults = [failed_load(trial.errors, module, plan) for module, trial in failed.items()]
     faults = [fault for fault in faults if fault.load not in known]
     if faults:
-        return Result(f"the server does not import {_CONDITIONS}", faults, skipped=True)
+        return CheckResult(f"the server does not import {_CONDITIONS}", faults, skipped=True)
     if any(trial.errors for trial in unaided.values()):
-        return Result("the imports did not finish", skipped=True)
-    return Result(f"the server imports {_CONDITIONS}")
+        return CheckResult("the imports did not finish", skipped=True)
+    return CheckResult(f"the server imports {_CONDITIONS}")

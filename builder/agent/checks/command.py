@@ -14,7 +14,7 @@ from types import ModuleType
 from packaging.utils import canonicalize_name
 
 from builder.agent.checks import CHECKS
-from builder.agent.checks.plan import Fault, Plan, Result
+from builder.agent.checks.plan import CheckPlan, CheckResult, Fault
 from builder.agent.checks.survey import make_plan
 from builder.agent.checks.trial import Job, Trials
 from builder.agent.protocol import AgentError, Json
@@ -43,7 +43,9 @@ def run(request: Json, state: Path) -> Json:
     return {"kind": plan.kind, "checks": checks}
 
 
-def _side_by_side(plan: Plan, trials: Trials, modules: dict[str, ModuleType]) -> dict[str, Result]:
+def _side_by_side(
+    plan: CheckPlan, trials: Trials, modules: dict[str, ModuleType]
+) -> dict[str, CheckResult]:
     seconds = plan.timeout * STEPS_PER_DEADLINE
     results = {name: _broken(name, f"it did not end in {seconds} s") for name in modules}
 
@@ -52,7 +54,7 @@ def _side_by_side(plan: Plan, trials: Trials, modules: dict[str, ModuleType]) ->
             results[name] = modules[name].check(plan, trials)
         except AgentError as error:
             fault = Fault(error.fault, error.where, error.message, error.remedy, ours=True)
-            results[name] = Result("the image's records cannot be read", [fault])
+            results[name] = CheckResult("the image's records cannot be read", [fault])
         except Exception as error:
             results[name] = _broken(name, f"{type(error).__name__}: {error}")
 
@@ -66,5 +68,5 @@ def _side_by_side(plan: Plan, trials: Trials, modules: dict[str, ModuleType]) ->
     return dict(results)
 
 
-def _broken(name: str, why: str) -> Result:
-    return Result("the check itself failed", [Fault("check-broken", name, why, ours=True)])
+def _broken(name: str, why: str) -> CheckResult:
+    return CheckResult("the check itself failed", [Fault("check-broken", name, why, ours=True)])

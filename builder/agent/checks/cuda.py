@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from builder.agent.checks import driver_versions, gpu_code
-from builder.agent.checks.plan import Fault, Plan, Result
+from builder.agent.checks.plan import CheckPlan, CheckResult, Fault
 from builder.agent.checks.trial import Trial
 from builder.agent.facts import version_numbers
 from builder.binary import elf
@@ -34,12 +34,12 @@ def second_runtime(where: str, trial: Trial) -> list[Fault]:
     return [Fault("cuda-major-mismatch", where, message, fix)]
 
 
-def check_driver(plan: Plan) -> Result:
+def check_driver(plan: CheckPlan) -> CheckResult:
     faults = list(_shadows(plan))
     cuda = plan.torch.cuda if plan.torch else None
     needs = list(_driver_needs(plan, cuda))
     if not needs:
-        return Result("no CUDA release that is known here was found", faults, skipped=True)
+        return CheckResult("no CUDA release that is known here was found", faults, skipped=True)
     oldest, why, _ = max(needs, key=lambda need: version_numbers(need[0]))
     promised = plan.promised_driver
     unmet = [
@@ -51,10 +51,10 @@ def check_driver(plan: Plan) -> Result:
         severity = "error" if any(is_certain for *_, is_certain in unmet) else "warning"
         faults.append(Fault("driver-too-old", "host.driver", message, fix, severity, ours=True))
     facts = {"oldest_driver": oldest, "cuda": cuda}
-    return Result(f"needs driver {oldest} or later, for {why}", faults, facts=facts)
+    return CheckResult(f"needs driver {oldest} or later, for {why}", faults, facts=facts)
 
 
-def _driver_needs(plan: Plan, cuda: str | None) -> Iterator[tuple[str, str, bool]]:
+def _driver_needs(plan: CheckPlan, cuda: str | None) -> Iterator[tuple[str, str, bool]]:
     """A driver, what needs it, and whether nothing at all would run on an older one."""
     if cuda and (oldest := driver_versions.oldest_for(cuda, plan.kind)):
         yield oldest, f"torch's CUDA {cuda}", True
@@ -74,7 +74,7 @@ def _driver_needs(plan: Plan, cuda: str | None) -> Iterator[tuple[str, str, bool
             yield admitted, "NVIDIA_REQUIRE_CUDA", False
 
 
-def _shadows(plan: Plan) -> Iterator[Fault]:
+def _shadows(plan: CheckPlan) -> Iterator[Fault]:
     """A driver library in the image that the loader would take before the host's."""
     folders = [
         *(("LD_LIBRARY_PATH", folder) for folder in plan.library_path),

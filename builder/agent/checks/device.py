@@ -5,16 +5,16 @@ from __future__ import annotations
 from dataclasses import replace
 
 from builder.agent.checks.loading import failed_load
-from builder.agent.checks.plan import Fault, Plan, Result
+from builder.agent.checks.plan import CheckPlan, CheckResult, Fault
 from builder.agent.checks.trial import Job, Trials, script_source
 from builder.agent.prebuild import store
 
 
-def jobs(plan: Plan) -> list[Job]:
+def jobs(plan: CheckPlan) -> list[Job]:
     return [*_finding(plan), *_comparisons(plan).values()]
 
 
-def check(plan: Plan, trials: Trials) -> Result:
+def check(plan: CheckPlan, trials: Trials) -> CheckResult:
     if not plan.is_gpu and plan.accelerator != "cpu":
         return plan.unchecked("kernels on the card")
     card = "the CPU"
@@ -22,11 +22,11 @@ def check(plan: Plan, trials: Trials) -> Result:
         if errors := trials.torch.errors or trials[job].errors:
             fix = "Run this on a host with the card, its driver and the container runtime for it."
             absent = Fault("device-not-accessible", "device", errors[0], fix)
-            return Result("torch finds no card", [absent])
+            return CheckResult("torch finds no card", [absent])
         card = trials[job].answer
     modules = list(dict.fromkeys(entry["module"] for entry in store.entries(plan.state)))
     if not modules:
-        return Result(f"the image has no prebuilt kernels to run on {card}", skipped=True)
+        return CheckResult(f"the image has no prebuilt kernels to run on {card}", skipped=True)
     faults = []
     for module, job in _comparisons(plan).items():
         if errors := trials.torch.errors or trials[job].errors:
@@ -38,14 +38,14 @@ def check(plan: Plan, trials: Trials) -> Result:
     untried = [module for module in modules if module not in plan.references]
     verb = f"kernels match their references on {card}"
     why = "images/references has no script for them"
-    return Result(verb, faults, total=len(modules), untried=untried, why=why)
+    return CheckResult(verb, faults, total=len(modules), untried=untried, why=why)
 
 
-def _finding(plan: Plan) -> list[Job]:
+def _finding(plan: CheckPlan) -> list[Job]:
     return [Job("script", script_source("find_device"))] if plan.is_gpu else []
 
 
-def _comparisons(plan: Plan) -> dict[str, Job]:
+def _comparisons(plan: CheckPlan) -> dict[str, Job]:
     device = "cuda" if plan.is_gpu else "cpu"  # Torch calls HIP cards cuda too.
     return {
         entry["module"]: Job("script", plan.references[entry["module"]], (device,))

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from builder.agent.checks import imports
-from builder.agent.checks.plan import Fault, Plan, Result
+from builder.agent.checks.plan import CheckPlan, CheckResult, Fault
 from builder.agent.checks.trial import Trials
 
 _HUB_MODEL = re.compile(
@@ -18,7 +18,7 @@ _INSTALLER = re.compile(r"\b(?:pip3?|apt-get|apt|conda) install\b|\bgit clone\b"
 jobs = imports.jobs
 
 
-def check(plan: Plan, trials: Trials) -> Result:
+def check(plan: CheckPlan, trials: Trials) -> CheckResult:
     tried = imports.attempts(plan, trials)
     fix = "Put the download into the image at build time, or turn it off under the recipe's `env`."
     faults = [
@@ -34,13 +34,15 @@ def check(plan: Plan, trials: Trials) -> Result:
     ]
     faults += _by_command(plan)
     if faults:
-        return Result("the image needs a network to start", faults)
+        return CheckResult("the image needs a network to start", faults)
     if not tried or any(trial.errors for trial in tried.values()):
-        return Result("the command fetches nothing; the imports were not followed", skipped=True)
-    return Result("neither the imports nor the command fetch anything")
+        return CheckResult(
+            "the command fetches nothing; the imports were not followed", skipped=True
+        )
+    return CheckResult("neither the imports nor the command fetch anything")
 
 
-def _by_command(plan: Plan) -> Iterator[Fault]:
+def _by_command(plan: CheckPlan) -> Iterator[Fault]:
     command, env = " ".join(plan.command), plan.image_env
     cache = env.get("XDG_CACHE_HOME") or os.path.join(env.get("HOME", "/"), ".cache")
     hub = env.get("HF_HUB_CACHE") or f"{env.get('HF_HOME') or f'{cache}/huggingface'}/hub"

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from builder.agent.checks.plan import Fault, Plan, Result
+from builder.agent.checks.plan import CheckPlan, CheckResult, Fault
 from builder.agent.checks.source_packages import without_their_kernels
 from builder.agent.checks.trial import Trials
 from builder.agent.facts import TorchBuild
@@ -29,24 +29,24 @@ class Holder(NamedTuple):
     is_prebuilt: bool
 
 
-def check(plan: Plan, trials: Trials) -> Result:
+def check(plan: CheckPlan, trials: Trials) -> CheckResult:
     if not plan.is_gpu:
         return plan.unchecked("the kernels")
     found, unread = holders(plan)
     if not found and not unread:
-        return Result("none of the files that are checked holds GPU code", skipped=True)
+        return CheckResult("none of the files that are checked holds GPU code", skipped=True)
     if found and not plan.architectures:
         named = sorted({name for holder in found for name in holder.code.machine_code})
         common = [name for name in named if all(holder.code.runs_on(name) for holder in found)]
         served = ", ".join(common) or "no card"
         reason = f"no target names a card; all {len(found)} files have machine code for {served}"
-        return Result(reason, skipped=True)
+        return CheckResult(reason, skipped=True)
     faults = [fault for holder in found for fault in _faults(plan, holder)]
     faults += without_their_kernels(plan, [holder.name for holder in found])
     faults += _left_out_architectures(plan)
     verb = f"files hold code for {', '.join(plan.architectures) or 'a GPU'}"
     total = len(found) + len(unread)
-    return Result(verb, faults, total=total, untried=unread, why="they cannot be read")
+    return CheckResult(verb, faults, total=total, untried=unread, why="they cannot be read")
 
 
 def label(entry: Json) -> str:
@@ -80,7 +80,7 @@ def find_lacking_code(
     return lacking
 
 
-def holders(plan: Plan) -> tuple[list[Holder], list[str]]:
+def holders(plan: CheckPlan) -> tuple[list[Holder], list[str]]:
     """The files that have, or should have, GPU code; and the errors of those that are unread."""
     files = {**plan.libraries, **torch_libraries(plan.torch)}
     built = {label(entry): entry for entry in store.entries(plan.state)}
@@ -101,7 +101,7 @@ def holders(plan: Plan) -> tuple[list[Holder], list[str]]:
 _read = functools.cache(gpu_code.read)
 
 
-def _faults(plan: Plan, holder: Holder) -> Iterator[Fault]:
+def _faults(plan: CheckPlan, holder: Holder) -> Iterator[Fault]:
     held = ", ".join(sorted(holder.code.machine_code)) or "none"
     if holder.is_prebuilt:
         fix = "Prebuild it for this card; patch out any architecture flags of its own."
@@ -120,11 +120,11 @@ def _faults(plan: Plan, holder: Holder) -> Iterator[Fault]:
             yield Fault("gpu-arch-missing", holder.name, message, fix, ours=is_ours)
 
 
-def _recorded_as_lacking(plan: Plan) -> dict[str, list[str]]:
+def _recorded_as_lacking(plan: CheckPlan) -> dict[str, list[str]]:
     return dict((plan.receipt or {}).get(LACKING_CODE, {}))
 
 
-def _left_out_architectures(plan: Plan) -> Iterator[Fault]:
+def _left_out_architectures(plan: CheckPlan) -> Iterator[Fault]:
     for card, libraries in _recorded_as_lacking(plan).items():
         if card not in plan.architectures:
             message = f"left out of the image: there is no code for it in {', '.join(libraries)}"

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from builder.agent.checks import hygon
-from builder.agent.checks.plan import Fault, Plan, Result
+from builder.agent.checks.plan import CheckPlan, CheckResult, Fault
 
 _HOMES = ("ROCM_PATH", "ROCM_HOME", "HIP_PATH", "DTKROOT")
 _CUDA_ONLY = re.compile(
@@ -18,13 +18,13 @@ _CUDA_ONLY = re.compile(
 )
 
 
-def check_driver(plan: Plan) -> Result:
+def check_driver(plan: CheckPlan) -> CheckResult:
     faults = [*_absent_homes(plan), *_homes_without_compiler(plan), *hygon.fallbacks_first(plan)]
     verdict = "hide the host's driver or miss the toolkit" if faults else "are in order"
-    return Result(f"the toolkit's paths {verdict}; its oldest driver is not known", faults)
+    return CheckResult(f"the toolkit's paths {verdict}; its oldest driver is not known", faults)
 
 
-def _absent_homes(plan: Plan) -> Iterator[Fault]:
+def _absent_homes(plan: CheckPlan) -> Iterator[Fault]:
     for name in _HOMES:
         home = plan.image_env.get(name)
         if home and not os.path.isdir(home) and not plan.is_from_host(home):
@@ -32,7 +32,7 @@ def _absent_homes(plan: Plan) -> Iterator[Fault]:
             yield Fault("dtk-wrong-env", name, f"it names {home}, which is not in the image", fix)
 
 
-def _homes_without_compiler(plan: Plan) -> Iterator[Fault]:
+def _homes_without_compiler(plan: CheckPlan) -> Iterator[Fault]:
     """Report a home without the image's compiler. Torch looks for the compiler only there."""
     compiler = plan.kind["compiler"]
     folders = [f"{toolkit}/bin" for toolkit in plan.kind["toolkits"]]
@@ -50,7 +50,7 @@ def _homes_without_compiler(plan: Plan) -> Iterator[Fault]:
             yield Fault("dtk-wrong-env", name, message, fix)
 
 
-def cuda_wheels(plan: Plan) -> Iterator[Fault]:
+def cuda_wheels(plan: CheckPlan) -> Iterator[Fault]:
     fix = "Uninstall what is made for NVIDIA cards."
     idle = []
     for name, version in plan.packages.items():
@@ -67,7 +67,7 @@ def cuda_wheels(plan: Plan) -> Iterator[Fault]:
         yield Fault("cuda-wheel-on-hip", "packages", message, fix, "warning")
 
 
-def _importer(package: str, plan: Plan) -> str | None:
+def _importer(package: str, plan: CheckPlan) -> str | None:
     for server in plan.servers:
         if any(fnmatchcase(package, pattern) for pattern in server["imports_if_installed"]):
             return str(server["title"])

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from builder.agent.checks.plan import Fault, Plan
+from builder.agent.checks.plan import CheckPlan, Fault
 
 
 def unfit_torch(version: str) -> str | None:
@@ -16,7 +16,7 @@ def unfit_torch(version: str) -> str | None:
     return None
 
 
-def fallbacks_first(plan: Plan) -> Iterator[Fault]:
+def fallbacks_first(plan: CheckPlan) -> Iterator[Fault]:
     """It has a fallback copy of the host's folder, under that name with a dot."""
     folders = plan.library_path
     for mount in plan.host_mounts:

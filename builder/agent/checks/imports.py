@@ -8,23 +8,23 @@ from dataclasses import replace
 
 from builder.agent.checks.cuda import second_runtime
 from builder.agent.checks.loading import failed_load
-from builder.agent.checks.plan import Fault, Plan, Result
+from builder.agent.checks.plan import CheckPlan, CheckResult, Fault
 from builder.agent.checks.trial import Job, Trial, Trials, script_source
 from builder.agent.facts import package_folder
 
-NO_TORCH = Result("torch does not import", skipped=True)
+NO_TORCH = CheckResult("torch does not import", skipped=True)
 
 
-def jobs(plan: Plan) -> list[Job]:
+def jobs(plan: CheckPlan) -> list[Job]:
     return list(_named_jobs(plan).values())
 
 
-def vllm_import(plan: Plan) -> str | None:
+def vllm_import(plan: CheckPlan) -> str | None:
     """Return the module of vLLM that is imported anyway, for other jobs to start from."""
     return next((name for name in plan.imports if name.partition(".")[0] == "vllm"), None)
 
 
-def _named_jobs(plan: Plan) -> dict[str, Job]:
+def _named_jobs(plan: CheckPlan) -> dict[str, Job]:
     """Return a job for each module, and for each entry point of vLLM's platform plugin."""
     named = {module: Job("module", module) for module in plan.imports}
     for plugin in plan.plugins:
@@ -34,7 +34,7 @@ def _named_jobs(plan: Plan) -> dict[str, Job]:
     return named
 
 
-def attempts(plan: Plan, trials: Trials) -> dict[str, Trial]:
+def attempts(plan: CheckPlan, trials: Trials) -> dict[str, Trial]:
     """Return the trials by module or entry point. If torch fails, it replaces the latter."""
     tried = {name: trials[job] for name, job in _named_jobs(plan).items()}
     if trials.torch.errors:
@@ -42,10 +42,12 @@ def attempts(plan: Plan, trials: Trials) -> dict[str, Trial]:
     return tried
 
 
-def check(plan: Plan, trials: Trials) -> Result:
+def check(plan: CheckPlan, trials: Trials) -> CheckResult:
     tried = attempts(plan, trials)
     if not tried:
-        return Result("no server is known: the recipe's `checks.imports` names it", skipped=True)
+        return CheckResult(
+            "no server is known: the recipe's `checks.imports` names it", skipped=True
+        )
     faults, untried, why = [], [], ""
     for module, trial in tried.items():
         if trial.compiles:
@@ -58,10 +60,10 @@ def check(plan: Plan, trials: Trials) -> Result:
             faults.append(failed_load(trial.errors, module, plan))
         else:
             faults.append(_fault(plan, module, trial))
-    return Result("modules import", faults, total=len(tried), untried=untried, why=why)
+    return CheckResult("modules import", faults, total=len(tried), untried=untried, why=why)
 
 
-def _fault(plan: Plan, module: str, trial: Trial) -> Fault:
+def _fault(plan: CheckPlan, module: str, trial: Trial) -> Fault:
     absent = re.match(r"ModuleNotFoundError: No module named '([\w.]+)'", trial.errors[0])
     if absent and f"{module}.".startswith(f"{absent[1]}."):
         errors = trial.errors

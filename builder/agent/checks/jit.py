@@ -11,7 +11,7 @@ from pathlib import Path
 
 from builder.agent import jit_sites
 from builder.agent.checks import imports
-from builder.agent.checks.plan import Fault, Plan, Result
+from builder.agent.checks.plan import CheckPlan, CheckResult, Fault
 from builder.agent.checks.trial import Trials
 from builder.agent.guard import policy, seal, tools
 from builder.agent.guard.sites import SITES
@@ -33,29 +33,29 @@ _LAUNCHER = "#include <Python.h>\nPyObject *launch(void) { return PyLong_FromLon
 jobs = imports.jobs
 
 
-def check(plan: Plan, trials: Trials) -> Result:
+def check(plan: CheckPlan, trials: Trials) -> CheckResult:
     sites = jit_sites.remaining(plan.packages)
     faults = [fault for site in sites for fault in _lacks(plan, site)]
     faults += [*_unwritable_caches(plan, sites), *_not_prebuilt(plan), *_at_import(plan, trials)]
     if not sites:
-        return Result("no package that compiles at run time is installed", faults)
+        return CheckResult("no package that compiles at run time is installed", faults)
     ready = ", ".join(site["id"] for site in sites if site["ready"]) or "none"
     unready = ", ".join(site["id"] for site in sites if not site["ready"])
     reason = f"sites with their compilers: {ready}" + (f"; without: {unready}" if unready else "")
     certain = [site["id"] for site in sites if _always_compiles(plan, site)]
     if certain and not seal.is_sealed(str(plan.state)):
         left = f"not proved: {', '.join(certain)} will compile until `builder seal`"
-        return Result(f"{left}; {reason}", faults, skipped=True)
-    return Result(reason, faults)
+        return CheckResult(f"{left}; {reason}", faults, skipped=True)
+    return CheckResult(reason, faults)
 
 
-def _always_compiles(plan: Plan, site: Json) -> bool:
+def _always_compiles(plan: CheckPlan, site: Json) -> bool:
     """Tells whether a site compiles for every model, and not only for some settings."""
     of_servers = (server["always_compiles"].get(plan.accelerator, ()) for server in plan.servers)
     return any(site["id"] in sites for sites in (plan.kind["always_compiles"], *of_servers))
 
 
-def _lacks(plan: Plan, site: Json) -> Iterator[Fault]:
+def _lacks(plan: CheckPlan, site: Json) -> Iterator[Fault]:
     is_certain = _always_compiles(plan, site)
     # With a receipt comes the guard, which explains a miss; and a seal may leave none.
     if plan.receipt and (not is_certain or seal.is_sealed(str(plan.state))):
@@ -75,7 +75,7 @@ def _first_fault(lacking: Sequence[str]) -> str:
     return next((_FAULTS[need] for need in _FAULTS if need in lacking), "jit-missing-dev-files")
 
 
-def _trial_compile(plan: Plan) -> str | None:
+def _trial_compile(plan: CheckPlan) -> str | None:
     """Compiles a small extension, and returns the compiler's error if that fails."""
     compiler = tools.c_compiler() or tools.cxx_compiler()
     if not compiler:
@@ -94,7 +94,7 @@ def _trial_compile(plan: Plan) -> str | None:
     return next((line for line in lines if "error" in line), lines[0]) if done.returncode else None
 
 
-def _unwritable_caches(plan: Plan, sites: Sequence[Json]) -> Iterator[Fault]:
+def _unwritable_caches(plan: CheckPlan, sites: Sequence[Json]) -> Iterator[Fault]:
     users: dict[str, list[Json]] = {}
     for site in sites:
         names = (site["cache"], *_CACHE_PARENTS[site["id"]])
@@ -115,7 +115,7 @@ def _can_create(folder: str) -> bool:
     return os.path.isdir(existing) and os.access(existing, os.W_OK | os.X_OK)
 
 
-def _not_prebuilt(plan: Plan) -> Iterator[Fault]:
+def _not_prebuilt(plan: CheckPlan) -> Iterator[Fault]:
     # The build that wrote the receipt failed, or said why, if one of its modules gave nothing.
     listed = (plan.receipt or {}).get("recipe", {}).get("prebuild", {}).get("modules", ())
     built = {entry["module"] for entry in store.entries(plan.state)}
@@ -126,7 +126,7 @@ def _not_prebuilt(plan: Plan) -> Iterator[Fault]:
             yield Fault("jit-not-prebuilt", module, message, fix, "warning")
 
 
-def _at_import(plan: Plan, trials: Trials) -> Iterator[Fault]:
+def _at_import(plan: CheckPlan, trials: Trials) -> Iterator[Fault]:
     for module, trial in imports.attempts(plan, trials).items():
         for extension in trial.compiles:
             needs = ["C++ compiler", "ninja", "Python.h"]

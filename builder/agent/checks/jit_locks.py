@@ -5,7 +5,7 @@ from __future__ import annotations
 import glob
 import os
 
-from builder.agent.checks.plan import Fault, Plan, Result
+from builder.agent.checks.plan import CheckPlan, CheckResult, Fault
 from builder.agent.checks.trial import Trials
 from builder.agent.facts import package_folder, version_numbers
 
@@ -13,7 +13,7 @@ from builder.agent.facts import package_folder, version_numbers
 _TORCH_FIXED = (2, 14)
 
 
-def check(plan: Plan, trials: Trials) -> Result:
+def check(plan: CheckPlan, trials: Trials) -> CheckResult:
     env = plan.image_env
     home = env.get("HOME") or os.path.expanduser("~")
     places = [(env.get("AITER_JIT_DIR") or f"{home}/.aiter", "**/lock*")]
@@ -31,4 +31,4 @@ def check(plan: Plan, trials: Trials) -> Result:
     message = "the server would wait forever for the compile that left this lock"
     fix = "Delete the file, in the layer that made it or a later one."
     faults = [Fault("jit-stale-lock", lock, message, fix) for lock in locks]
-    return Result(f"{len(locks) or 'no'} locks in the compile caches", faults)
+    return CheckResult(f"{len(locks) or 'no'} locks in the compile caches", faults)

@@ -8,23 +8,25 @@ from pathlib import Path
 from builder.agent.checks.cuda import second_runtime
 from builder.agent.checks.imports import NO_TORCH
 from builder.agent.checks.loading import failed_load
-from builder.agent.checks.plan import Fault, Plan, Result
+from builder.agent.checks.plan import CheckPlan, CheckResult, Fault
 from builder.agent.checks.trial import Job, Trials
 from builder.agent.facts import package_folder
 from builder.binary import elf
 from builder.binary.region import BinaryError
 
 
-def jobs(plan: Plan) -> list[Job]:
+def jobs(plan: CheckPlan) -> list[Job]:
     return [Job("library", str(path)) for path in plan.libraries.values()]
 
 
-def check(plan: Plan, trials: Trials) -> Result:
+def check(plan: CheckPlan, trials: Trials) -> CheckResult:
     faults = [_not_found(plan, pattern) for pattern in plan.unmatched_patterns]
     if not plan.libraries and not faults:
-        return Result("none is known: the recipe's `checks.libraries` names them", skipped=True)
+        return CheckResult(
+            "none is known: the recipe's `checks.libraries` names them", skipped=True
+        )
     if trials.torch.errors:
-        return Result(NO_TORCH.reason, faults, skipped=True)
+        return CheckResult(NO_TORCH.reason, faults, skipped=True)
     for (name, path), job in zip(plan.libraries.items(), jobs(plan)):
         trial = trials[job]
         if not trial.errors:
@@ -33,10 +35,10 @@ def check(plan: Plan, trials: Trials) -> Result:
             faults.append(_other_cpu(name, path) or failed_load(trial.errors, name, plan))
     verb = "libraries load" + (" against a stub driver" if trials.has_stub_driver else "")
     total = len(plan.libraries) + len(plan.unmatched_patterns)
-    return Result(verb, faults, total=total, why="the host's driver is needed")
+    return CheckResult(verb, faults, total=total, why="the host's driver is needed")
 
 
-def _not_found(plan: Plan, pattern: str) -> Fault:
+def _not_found(plan: CheckPlan, pattern: str) -> Fault:
     """A vendor's fork may keep its libraries elsewhere, but the package itself must be there."""
     package = pattern.partition("/")[0]
     is_installed = package in plan.packages or package_folder(package) is not None

@@ -6,12 +6,12 @@ import os
 import re
 from collections.abc import Sequence
 
-from builder.agent.checks.plan import Fault, Plan
+from builder.agent.checks.plan import CheckPlan, Fault
 
 NOT_FOUND = r"[\w.+-]*: cannot open shared object file: No such file"
 
 
-def failed_load(errors: Sequence[str], where: str, plan: Plan) -> Fault:
+def failed_load(errors: Sequence[str], where: str, plan: CheckPlan) -> Fault:
     """`errors` holds the error, then its causes."""
     denied = re.search(r"\[Errno 13\] Permission denied: '(.+)'", errors[0])
     steady = [_steady(error) for error in errors]
@@ -29,7 +29,7 @@ def _steady(error: str) -> str:
     return re.sub(r"/tmp\w{8}\b", "/tmp...", re.sub(r"\b0x[0-9a-f]{6,}", "0x...", error))
 
 
-def _toolkit_folder(error: str, plan: Plan) -> str | None:
+def _toolkit_folder(error: str, plan: CheckPlan) -> str | None:
     """Where the accelerator's toolkit has the library that the loader did not find."""
     absent = re.search(rf"\b(lib{NOT_FOUND})", error)
     name = absent[1].partition(":")[0] if absent else None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from builder.agent.checks.plan import Fault, Plan, Result
+from builder.agent.checks.plan import CheckPlan, CheckResult, Fault
 from builder.agent.checks.trial import Trials
 from builder.agent.patching.inspection import probed, recheck
 from builder.agent.patching.records import APPLIED, left_out
@@ -12,7 +12,7 @@ from builder.agent.protocol import Json
 _JUDGED_ELSEWHERE = ("jit-no-", "two-platforms")
 
 
-def check(plan: Plan, trials: Trials) -> Result:
+def check(plan: CheckPlan, trials: Trials) -> CheckResult:
     patches = recheck(plan.state)
     faults, unprobed = [], []
     for patch in patches:
@@ -46,10 +46,10 @@ def check(plan: Plan, trials: Trials) -> Result:
         faults += [_missing(plan, patch, known[patch["id"]]) for patch in needed]
         reasons.append(f"{len(needed)} of {len(answers)} known patches are needed and missing")
     is_any_applied = any(patch["state"] == APPLIED for patch in patches)
-    return Result("; ".join(reasons), faults, skipped=not (sound or answers or is_any_applied))
+    return CheckResult("; ".join(reasons), faults, skipped=not (sound or answers or is_any_applied))
 
 
-def _missing(plan: Plan, patch: Json, spec: Json) -> Fault:
+def _missing(plan: CheckPlan, patch: Json, spec: Json) -> Fault:
     cures, name = patch["cures"], patch["id"]
     is_required = plan.accelerator in spec["needed_on"] and not spec["optional"]
     if not cures:

@@ -13,7 +13,7 @@ from builder.agent.protocol import Json
 
 
 @dataclass(frozen=True)
-class Plan:
+class CheckPlan:
     state: Path
     kind: Json
     """The accelerator's profile."""
@@ -28,7 +28,7 @@ class Plan:
     unmatched_patterns: Sequence[str]
     imports: Sequence[str]
     image_env: Mapping[str, str]
-    """The environment that an unknown user gets, without what was lent to the checks."""
+    """The environment that an unknown user gets, without what was added for the checks."""
     plugins: Sequence[Plugin] = ()
     """The entry points that vLLM would load from a vendor's platform plugin."""
     architectures: Sequence[str] = ()
@@ -59,11 +59,11 @@ class Plan:
     def is_from_host(self, path: str) -> bool:
         return any(Path(os.path.realpath(path)).is_relative_to(mount) for mount in self.host_mounts)
 
-    def unchecked(self, subject: str) -> Result:
+    def unchecked(self, subject: str) -> CheckResult:
         """Of a check that has no code for this accelerator."""
         if self.accelerator == "cpu":
-            return Result("the image is not for a GPU", skipped=True)
-        return Result(f"builder cannot check {subject} for {self.kind['title']}", skipped=True)
+            return CheckResult("the image is not for a GPU", skipped=True)
+        return CheckResult(f"builder cannot check {subject} for {self.kind['title']}", skipped=True)
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Fault:
 
 
 @dataclass(frozen=True)
-class Result:
+class CheckResult:
     reason: str
     faults: Sequence[Fault] = ()
     skipped: bool = False

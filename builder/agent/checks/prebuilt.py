@@ -10,22 +10,22 @@ from builder.agent.checks.cuda import second_runtime
 from builder.agent.checks.gpu_code import label
 from builder.agent.checks.imports import NO_TORCH
 from builder.agent.checks.loading import failed_load
-from builder.agent.checks.plan import Fault, Plan, Result
+from builder.agent.checks.plan import CheckPlan, CheckResult, Fault
 from builder.agent.checks.trial import Job, Trial, Trials
 from builder.agent.prebuild import store
 from builder.agent.protocol import Json
 
 
-def jobs(plan: Plan) -> list[Job]:
+def jobs(plan: CheckPlan) -> list[Job]:
     return [Job("prebuilt", entry["module"]) for entry in store.entries(plan.state)]
 
 
-def check(plan: Plan, trials: Trials) -> Result:
+def check(plan: CheckPlan, trials: Trials) -> CheckResult:
     # The receipt's too, so that a folder which was deleted is missed.
     listed = [*(plan.receipt or {}).get("prebuilt", ()), *store.entries(plan.state)]
     entries = list({entry["key"]: entry for entry in listed}.values())
     if not entries:
-        return Result("the image has no prebuilt extensions", skipped=True)
+        return CheckResult("the image has no prebuilt extensions", skipped=True)
     faults, untried = [], []
     for entry in entries:
         if not store.intact_file(Path(entry["file"]).parent):
@@ -41,7 +41,7 @@ def check(plan: Plan, trials: Trials) -> Result:
     faults = [replace(fault, ours=True) for fault in faults]
     why = NO_TORCH.reason if trials.torch.errors else ""
     verb = "extensions load without a compiler"
-    return Result(verb, faults, total=len(entries), untried=untried, why=why)
+    return CheckResult(verb, faults, total=len(entries), untried=untried, why=why)
 
 
 def _unused(entry: Json, trial: Trial) -> list[Fault]:

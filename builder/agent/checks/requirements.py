@@ -12,7 +12,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from builder.agent.checks.plan import Fault, Plan, Result
+from builder.agent.checks.plan import CheckPlan, CheckResult, Fault
 from builder.agent.checks.trial import Trials
 from builder.agent.facts import distributions, release
 
@@ -21,7 +21,7 @@ _IN_STEP = {"flashinfer-cubin": "flashinfer-python", "flashinfer-jit-cache": "fl
 _CHANGES_SHOWN = 8
 
 
-def check(plan: Plan, trials: Trials) -> Result:
+def check(plan: CheckPlan, trials: Trials) -> CheckResult:
     # Read once: a distribution parses its metadata anew at each use.
     installed = {name: _requirements(name, d, plan) for name, d in distributions().items()}
     roots = {canonicalize_name(module.partition(".")[0]) for module in plan.imports}
@@ -35,11 +35,13 @@ def check(plan: Plan, trials: Trials) -> Result:
     faults += [replace(fault, severity="warning") for fault in others if fault not in of_server]
     unmet = {fault.where for fault in faults}
     reason = f"{len(installed) - len(unmet)} of {len(installed)} packages have what they require"
-    return Result(reason, [*dict.fromkeys(faults), *_changed_since_receipt(plan)], not installed)
+    return CheckResult(
+        reason, [*dict.fromkeys(faults), *_changed_since_receipt(plan)], not installed
+    )
 
 
 def _faults(
-    plan: Plan, installed: Mapping[str, list[str]], start: Sequence[tuple[str, str]]
+    plan: CheckPlan, installed: Mapping[str, list[str]], start: Sequence[tuple[str, str]]
 ) -> Iterator[Fault]:
     """Follows the requirements of each package and extra in `start`."""
     waiting = [(name, extra) for name, extra in start if name in installed]
@@ -63,7 +65,7 @@ def _faults(
             waiting.extend(sorted(more))
 
 
-def _requirements(name: str, distribution: Distribution, plan: Plan) -> list[str]:
+def _requirements(name: str, distribution: Distribution, plan: CheckPlan) -> list[str]:
     unstated = [
         line
         for server in plan.servers
@@ -103,7 +105,7 @@ def _unmet(package: str, requirement: Requirement, version: str | None) -> Itera
     yield Fault(fault, package, message, fix, "warning" if is_vendors else "error")
 
 
-def _out_of_step(plan: Plan) -> Iterator[Fault]:
+def _out_of_step(plan: CheckPlan) -> Iterator[Fault]:
     if plan.image_env.get("FLASHINFER_DISABLE_VERSION_CHECK"):
         return
     for name, lead in _IN_STEP.items():
@@ -113,7 +115,7 @@ def _out_of_step(plan: Plan) -> Iterator[Fault]:
             yield Fault("companion-version-skew", name, message, f"Install {name}=={wanted}.")
 
 
-def _changed_since_receipt(plan: Plan) -> Iterator[Fault]:
+def _changed_since_receipt(plan: CheckPlan) -> Iterator[Fault]:
     recorded = (plan.receipt or {}).get("packages", plan.packages)
     changes = [
         f"{name} {recorded.get(name, 'absent')} -> {plan.packages.get(name, 'absent')}"

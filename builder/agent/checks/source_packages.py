@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
-from builder.agent.checks.plan import Fault, Plan
+from builder.agent.checks.plan import CheckPlan, Fault
 
 
-def without_their_kernels(plan: Plan, with_gpu_code: Collection[str]) -> Iterator[Fault]:
+def without_their_kernels(plan: CheckPlan, with_gpu_code: Collection[str]) -> Iterator[Fault]:
     """A warning only, as the sources may be examples, or be compiled at run time."""
     for package in (plan.receipt or {}).get("source_packages", ()):
         libraries = set(package["libraries"])

@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from builder.agent.checks.plan import Plan
+from builder.agent.checks.plan import CheckPlan
 from builder.agent.facts import package_folder
 from builder.binary import elf
 from builder.binary.region import BinaryError
@@ -39,7 +39,7 @@ _DT_HASH, _DT_STRTAB, _DT_SYMTAB, _DT_STRSZ, _DT_SYMENT, _DT_SONAME = 4, 5, 6, 1
 _GLOBAL_FUNCTION = 0x12
 
 
-def install(folder: Path, plan: Plan) -> None:
+def install(folder: Path, plan: CheckPlan) -> None:
     """Writes the parts of the driver that the plan's libraries, and the ones they need, link to."""
     # The imports load their packages' other libraries too.
     packages = filter(None, (package_folder(m.partition(".")[0]) for m in plan.imports))

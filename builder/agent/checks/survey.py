@@ -12,7 +12,7 @@ from pathlib import Path
 
 from builder.agent import facts
 from builder.agent.checks import vllm_plugins
-from builder.agent.checks.plan import Plan
+from builder.agent.checks.plan import CheckPlan
 from builder.agent.facts import TorchBuild, package_folder
 from builder.agent.protocol import Json
 
@@ -28,7 +28,7 @@ _PASSED_ON = (
 )
 
 
-def make_plan(request: Json, state: Path) -> Plan:
+def make_plan(request: Json, state: Path) -> CheckPlan:
     """A request with no `accelerator` is one for an image with no recipe."""
     packages, torch = facts.versions(), facts.torch_build()
     servers = [server for server in request["servers"] if server["package"] in packages]
@@ -47,7 +47,7 @@ def make_plan(request: Json, state: Path) -> Plan:
     compiled = (receipt or {}).get("source_packages", ())
     patterns = [*patterns, *(glob.escape(name) for each in compiled for name in each["libraries"])]
     environment = {**os.environ, **request.get("own_env", {})}
-    return Plan(
+    return CheckPlan(
         state=state,
         kind=request["kinds"][accelerator],
         servers=servers,

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from builder.agent.checks import hip, hygon
-from builder.agent.checks.plan import Fault, Plan, Result
+from builder.agent.checks.plan import CheckPlan, CheckResult, Fault
 from builder.agent.checks.trial import Job, Trials, script_source
 from builder.agent.facts import TorchBuild
 
 
-def jobs(plan: Plan) -> list[Job]:
+def jobs(plan: CheckPlan) -> list[Job]:
     has_both = plan.torch and "numpy" in plan.packages
     return [Job("script", script_source("numpy_bridge"))] if has_both else []
 
 
-def check(plan: Plan, trials: Trials) -> Result:
+def check(plan: CheckPlan, trials: Trials) -> CheckResult:
     faults = list(hip.cuda_wheels(plan)) if plan.accelerator == "hip" else []
     if plan.torch is None:
-        return Result("the image has no torch", faults, skipped=True)
+        return CheckResult("the image has no torch", faults, skipped=True)
     reason = f"torch {plan.packages.get('torch', '')} is a build for {_made_for(plan.torch)}"
     if problem := _replaced(plan, plan.torch):
         fix = "Put the vendor's torch back, and hold it with a constraint on its full version."
@@ -32,14 +32,14 @@ def check(plan: Plan, trials: Trials) -> Result:
     is_unknown = not plan.is_gpu and plan.accelerator != "cpu"
     if is_unknown:
         reason += f"; which build {plan.kind['title']} needs is not known"
-    return Result(reason, faults, skipped=is_unknown or bool(trials.torch.errors))
+    return CheckResult(reason, faults, skipped=is_unknown or bool(trials.torch.errors))
 
 
 def _made_for(torch: TorchBuild) -> str:
     return f"HIP {torch.hip}" if torch.hip else f"CUDA {torch.cuda}" if torch.cuda else "the CPU"
 
 
-def _replaced(plan: Plan, torch: TorchBuild) -> str | None:
+def _replaced(plan: CheckPlan, torch: TorchBuild) -> str | None:
     version = plan.packages.get("torch", "")
     if plan.is_gpu and not getattr(torch, plan.kind["torch_version"]):
         return f"it is a build for {_made_for(torch)}, in an image for {plan.accelerator.upper()}"

@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from builder.agent.checks.plan import Plan
+from builder.agent.checks.plan import CheckPlan
 from builder.agent.protocol import Json
 
 MAX_WORKERS = 4
@@ -60,7 +60,7 @@ class Trials:
 
     def __init__(
         self,
-        plan: Plan,
+        plan: CheckPlan,
         jobs: Sequence[Job],
         *,
         env: Mapping[str, str] = os.environ,

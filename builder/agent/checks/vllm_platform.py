@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from builder.agent.checks.imports import NO_TORCH
 from builder.agent.checks.loading import failed_load
-from builder.agent.checks.plan import Fault, Plan, Result
+from builder.agent.checks.plan import CheckPlan, CheckResult, Fault
 from builder.agent.checks.trial import Job, Trial, Trials, script_source
 from builder.agent.checks.vllm_plugins import Plugin, installed
 
@@ -15,53 +15,55 @@ _BUILT_IN = "vllm.platforms."
 _MODULES = {"cuda": "cuda", "hip": "rocm", "cpu": "cpu"}
 
 
-def jobs(plan: Plan) -> list[Job]:
+def jobs(plan: CheckPlan) -> list[Job]:
     if "vllm" not in plan.packages:
         return []
     detectors = tuple(plugin.function for plugin in _platform_plugins(plan))
     return [Job("script", script_source("vllm_platform"), (plan.accelerator, detectors))]
 
 
-def check(plan: Plan, trials: Trials) -> Result:
+def check(plan: CheckPlan, trials: Trials) -> CheckResult:
     planned = jobs(plan)
     if not planned:
-        return Result("the image has no vLLM", skipped=True)
+        return CheckResult("the image has no vLLM", skipped=True)
     if trials.torch.errors:
         return NO_TORCH
     result = _judge(plan, trials[planned[0]])
     return replace(result, faults=[*result.faults, *_disabled_plugins(plan)])
 
 
-def _platform_plugins(plan: Plan) -> list[Plugin]:
+def _platform_plugins(plan: CheckPlan) -> list[Plugin]:
     return [plugin for plugin in plan.plugins if plugin.is_platform]
 
 
-def _judge(plan: Plan, trial: Trial) -> Result:
+def _judge(plan: CheckPlan, trial: Trial) -> CheckResult:
     plugins = _platform_plugins(plan)
     for error in trial.errors:
         if "Only one platform" in error:
-            return Result("vLLM finds two platforms", [_two_platforms(error, plugins)])
+            return CheckResult("vLLM finds two platforms", [_two_platforms(error, plugins)])
     if trial.errors and plugins:
         fault = failed_load(trial.errors, plugins[0].package, plan)
-        return Result("plugin platforms start", [fault], total=1)
+        return CheckResult("plugin platforms start", [fault], total=1)
     if trial.errors or not trial.answer:
         why = trial.errors[0].partition("\n")[0] if trial.errors else "this release has no resolver"
-        return Result(f"vLLM could not be asked: {why}", skipped=True)
+        return CheckResult(f"vLLM could not be asked: {why}", skipped=True)
     chosen = trial.answer.rpartition(".")[2]
     reason = f"vLLM chooses {chosen}" + (" for a simulated card" if plan.is_gpu else "")
     if not trial.answer.startswith(_BUILT_IN):
-        return Result(reason)
+        return CheckResult(reason)
     if plan.accelerator not in _MODULES:
-        return Result(f"{reason}, as no {plan.kind['title']} card can be simulated", skipped=True)
+        return CheckResult(
+            f"{reason}, as no {plan.kind['title']} card can be simulated", skipped=True
+        )
     if plugins:
         reason += f"; the plugin {plugins[0].package} found no card of its own"
     if trial.answer.startswith(f"{_BUILT_IN}{_MODULES[plan.accelerator]}."):
-        return Result(reason)
+        return CheckResult(reason)
     message = f"it would choose {chosen}, in an image for {plan.accelerator.upper()}"
     fix = "Install the build of vLLM for this accelerator; on HIP it also needs amdsmi."
     # A vendor's fork or plugin may look for its card in a way that is not simulated.
     severity = "warning" if plan.accelerator == "hip" else "error"
-    return Result(reason, [Fault("no-platform", "vllm", message, fix, severity)])
+    return CheckResult(reason, [Fault("no-platform", "vllm", message, fix, severity)])
 
 
 def _two_platforms(error: str, plugins: Sequence[Plugin]) -> Fault:
@@ -78,7 +80,7 @@ def _two_platforms(error: str, plugins: Sequence[Plugin]) -> Fault:
     return Fault("two-platforms", "vllm", message, fix)
 
 
-def _disabled_plugins(plan: Plan) -> Iterator[Fault]:
+def _disabled_plugins(plan: CheckPlan) -> Iterator[Fault]:
     """Report what `VLLM_PLUGINS` leaves out. Choosing one vendor's plugin of two is no fault."""
     disabled = [plugin for plugin in installed() if not plugin.is_enabled]
     in_use = {plugin.distribution for plugin in plan.plugins}

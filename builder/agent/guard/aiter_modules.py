@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from . import policy, seal, tools
-from .hooking import Target
+from .hooking import HookTarget
 
 
-def report_module(target: Target) -> None:
+def report_module(target: HookTarget) -> None:
     """Applies the policy to a module. AITER builds one only after its import has failed."""
 
     def on_module(md_name: str, *args: object, **kwargs: object) -> None:
@@ -18,7 +18,7 @@ def report_module(target: Target) -> None:
     target.before(on_module)
 
 
-def link_shipped(target: Target) -> None:
+def link_shipped(target: HookTarget) -> None:
     """Links the modules that AITER's package ships into the seal's cache directory.
 
     Once AITER_JIT_DIR is set, AITER looks nowhere else, and would compile them all again.

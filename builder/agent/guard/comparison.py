@@ -15,7 +15,7 @@ from .server import StoredProfile, model_path
 _SEAL_AGAIN = "To serve with no compiles, seal the unsealed image again for this use."
 
 
-class Difference(NamedTuple):
+class StartDifference(NamedTuple):
     """One way in which a start differs from the seal."""
 
     subject: str
@@ -60,7 +60,7 @@ def describe_start(
 
 def find_differences(
     server: StoredProfile, record: Mapping[str, Any], start: Start
-) -> list[Difference]:
+) -> list[StartDifference]:
     """Lists how `start` differs from the seal's `record`."""
     settings = _merge_settings(server, record["arguments"], record.get("options"))
     differences = list(_compare_models(record["model"], model_path(settings), start))
@@ -71,7 +71,7 @@ def find_differences(
     ):
         changes = _list_changes(sealed, current)
         if changes:
-            differences.append(Difference(f"other {subject}: {'; '.join(changes)}"))
+            differences.append(StartDifference(f"other {subject}: {'; '.join(changes)}"))
     return [*differences, *_compare_devices(record["device"], start)]
 
 
@@ -84,32 +84,36 @@ def _merge_settings(
     return {**from_file, **ServerCommand.of_arguments(server.syntax, arguments).settings}
 
 
-def _compare_models(sealed: Mapping[str, Any], path: str, start: Start) -> Iterator[Difference]:
+def _compare_models(
+    sealed: Mapping[str, Any], path: str, start: Start
+) -> Iterator[StartDifference]:
     name = sealed["name"]
     configs = [key for key in ("config", "other_config") if key in sealed]
     if any(start.model.get(key) != sealed[key] for key in configs):
-        yield Difference(f"another model: {name}")
+        yield StartDifference(f"another model: {name}")
     # A seal goes without the headers only where its server does not read them.
     elif sealed.get("quantization") not in (None, "", start.model["quantization"]):
-        yield Difference(f"another model: {name}, whose weights have other tensors or dtypes")
+        yield StartDifference(f"another model: {name}, whose weights have other tensors or dtypes")
     elif sealed["weights"] not in (None, start.model["weights"]):
         advice = "The configuration is the same, so the kernels should fit."
-        yield Difference(f"another model: {name}", advice, shapes_graphs=False)
+        yield StartDifference(f"another model: {name}", advice, shapes_graphs=False)
     if start.model_path != path:  # vLLM hashes the path as it is written.
         advice = f"To serve with no compiles, mount the model at {path}, and name it so."
-        yield Difference(f"another model path: {path}, not {start.model_path}", advice)
+        yield StartDifference(f"another model path: {path}, not {start.model_path}", advice)
 
 
-def _compare_devices(sealed: Mapping[str, Any], start: Start) -> Iterator[Difference]:
+def _compare_devices(sealed: Mapping[str, Any], start: Start) -> Iterator[StartDifference]:
     if sealed["cards"] and not (start.cards and {*start.cards} <= {*sealed["cards"]}):
         here = ", ".join(start.cards) or "no card"
-        yield Difference(f"another device: {', '.join(sealed['cards'])}, and this host has {here}")
+        yield StartDifference(
+            f"another device: {', '.join(sealed['cards'])}, and this host has {here}"
+        )
     if sealed["cpu_features"] and sealed["cpu_features"] != start.cpu_features:
         lacking = " ".join(sorted({*sealed["cpu_features"]} - {*start.cpu_features}))
         how = "has more features"
         if lacking:
             how = f"lacks {lacking}, so the sealed kernels are left out"
-        yield Difference(f"another device: {sealed['cpu']}, and this CPU {how}")
+        yield StartDifference(f"another device: {sealed['cpu']}, and this CPU {how}")
 
 
 def _list_changes(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:

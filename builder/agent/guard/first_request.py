@@ -16,13 +16,13 @@ from pathlib import Path
 from typing import Any
 
 from . import seal
-from .hooking import Target
+from .hooking import HookTarget
 from .server import StoredProfile
 
 _TIMEOUT_SECONDS = 600
 
 
-def send_before_listening(target: Target) -> None:
+def send_before_listening(target: HookTarget) -> None:
     """Sends the requests at the end of uvicorn's start-up, if the seal saw tuning on a request."""
     if os.environ.get(seal.START_VARIABLE) != seal.MATCHES:
         return

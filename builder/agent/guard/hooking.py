@@ -23,7 +23,7 @@ from .device import SIMULATED_CARD
 from .sites import SITES, Hook, Site
 
 
-class Target:
+class HookTarget:
     """The attribute that a hook names, as its handler gets it."""
 
     def __init__(self, module: ModuleType, attribute: str, state: str) -> None:
@@ -86,7 +86,7 @@ def _attach(site: Site, hook: Hook, module: ModuleType, state: str) -> None:
     if _is_superseded(hook, release):
         return
     try:
-        target = Target(module, hook.attribute, state)
+        target = HookTarget(module, hook.attribute, state)
     except AttributeError:
         if fits(hook, release):
             _report(hook, package, release, attached=False)

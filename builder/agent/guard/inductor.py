@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from . import device, policy, seal, tools
-from .hooking import Target
+from .hooking import HookTarget
 
 _EMBEDDED = re.compile(r"^(\w+) = async_compile\.cpp\w*\(.*?'''(.*?)'''", re.M | re.S)
 
 
-def report_build(target: Target) -> None:
+def report_build(target: HookTarget) -> None:
     """Applies the policy to a C++ kernel."""
 
     def on_build(builder: Any) -> None:
@@ -26,7 +26,7 @@ def report_build(target: Target) -> None:
     target.before(on_build)
 
 
-def report_file(target: Target) -> None:
+def report_file(target: HookTarget) -> None:
     """Applies the policy to a C++ kernel of torch 2.4, which has no builder object for them."""
 
     def on_file(input_path: object, output_path: str, *args: object, **kwargs: object) -> None:
@@ -35,7 +35,7 @@ def report_file(target: Target) -> None:
     target.before(on_file)
 
 
-def report_graph(target: Target) -> None:
+def report_graph(target: HookTarget) -> None:
     """Applies the policy to a graph, which can miss even when all its kernels are kept."""
 
     def look_up(original: Callable[..., Any], key: str, *args: Any, **kwargs: Any) -> Any:
@@ -48,7 +48,7 @@ def report_graph(target: Target) -> None:
     target.around(look_up)
 
 
-def turn_off_duck_shapes(target: Target) -> None:
+def turn_off_duck_shapes(target: HookTarget) -> None:
     """Makes a graph's key independent of the order of the requests.
 
     Sizes that happen to be equal would share a symbol, unless earlier calls had other sizes.
@@ -56,12 +56,12 @@ def turn_off_duck_shapes(target: Target) -> None:
     target.set(False)
 
 
-def remember_instruction_sets(target: Target) -> None:
+def remember_instruction_sets(target: HookTarget) -> None:
     """Keeps the result of Inductor's CPU tests, each of which starts a Python at every start."""
     target.around(_check_or_recall)
 
 
-def skip_precompiled_header(target: Target) -> None:
+def skip_precompiled_header(target: HookTarget) -> None:
     """Skips the header of over 100 MB that Inductor would compile even for a cached kernel."""
     target.always_return(None)
 

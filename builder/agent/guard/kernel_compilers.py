@@ -7,10 +7,10 @@ import traceback
 from typing import Any
 
 from . import policy
-from .hooking import Target
+from .hooking import HookTarget
 
 
-def report_cute(target: Target) -> None:
+def report_cute(target: HookTarget) -> None:
     """Applies the policy to a CuTe DSL kernel. Its passes run only after a cache miss."""
 
     def on_kernel(*args: object, **kwargs: object) -> None:
@@ -23,7 +23,7 @@ def report_cute(target: Target) -> None:
     target.before(on_kernel)
 
 
-def report_tilelang(target: Target) -> None:
+def report_tilelang(target: HookTarget) -> None:
     """Applies the policy to a TileLang kernel. One from the cache takes another path."""
 
     def on_kernel(kernel: object, tilelang_func: Any, *args: object, **kwargs: object) -> None:
@@ -34,7 +34,7 @@ def report_tilelang(target: Target) -> None:
     target.before(on_kernel)
 
 
-def report_torch_nvrtc(target: Target) -> None:
+def report_torch_nvrtc(target: HookTarget) -> None:
     """Applies the policy to CUDA source that is given to `torch.cuda._compile_kernel`."""
 
     def on_kernel(kernel_source: str, kernel_name: str, *args: object, **kwargs: object) -> None:
@@ -43,7 +43,7 @@ def report_torch_nvrtc(target: Target) -> None:
     target.before(on_kernel)
 
 
-def report_nvrtc(target: Target) -> None:
+def report_nvrtc(target: HookTarget) -> None:
     """Applies the policy to a call of NVRTC's Python binding, and names the module that made it."""
 
     def on_program(*args: object, **kwargs: object) -> None:

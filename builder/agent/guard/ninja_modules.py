@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from . import compile_log, policy, seal, tools
-from .hooking import Target
+from .hooking import HookTarget
 from .jobs import compile_jobs
 
 
-def reuse_flashinfer_module(target: Target) -> None:
+def reuse_flashinfer_module(target: HookTarget) -> None:
     """Skips the build of a module that is ready, and applies the policy to any other."""
 
     def build(original: Callable[..., None], spec: Any, *args: Any, **kwargs: Any) -> None:
@@ -26,7 +26,7 @@ def reuse_flashinfer_module(target: Target) -> None:
     target.around(build)
 
 
-def reuse_tvm_ffi_module(target: Target) -> None:
+def reuse_tvm_ffi_module(target: HookTarget) -> None:
     """Skips the build of an inline module that is ready, and applies the policy to any other."""
 
     def build(original: Callable[..., str], *args: Any, **given: Any) -> str:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from . import caches, compile_log, device, seal
-from .comparison import Difference, Start, describe_start, find_differences
+from .comparison import Start, StartDifference, describe_start, find_differences
 from .seeding import copy_once, list_files
 from .server import StoredProfile
 
@@ -129,14 +129,14 @@ class _SealedFiles:
             copy_once(self.stored, own, self.record["id"], is_wanted)
         return bool(tops)
 
-    def find_unused(self, server: StoredProfile) -> list[Difference]:
+    def find_unused(self, server: StoredProfile) -> list[StartDifference]:
         """Lists the reasons why sealed files go unused in a start that may otherwise match."""
         found = []
         directories = {**caches.directories(), **server.profile["caches"]}
         for variable, directory in directories.items():
             if (self.stored / directory).is_dir() and not self._is_in_use(variable):
                 subject = f"other variables: {variable} points away from the sealed kernels"
-                found.append(Difference(subject, "Leave it as it is.", shapes_graphs=False))
+                found.append(StartDifference(subject, "Leave it as it is.", shapes_graphs=False))
         if self._lacking_features and self._runs_on_this_cpu:
             count = sum(map(caches.is_host_code, list_files(self.stored)))
             if count:
@@ -145,7 +145,7 @@ class _SealedFiles:
                     f"{' '.join(self._lacking_features)}, so {count} of its files are left out"
                 )
                 advice = "To serve with no compiles, seal on a host with this CPU or an older one."
-                found.append(Difference(subject, advice, shapes_graphs=False))
+                found.append(StartDifference(subject, advice, shapes_graphs=False))
         return found
 
     def _is_usable_kernel(self, name: str) -> bool:

@@ -3,28 +3,28 @@
 from __future__ import annotations
 
 from . import compile_log
-from .hooking import Target
+from .hooking import HookTarget
 
 # With any of these, the fastest candidate is written into the graph, or decides the next one.
 _TUNING = ("max_autotune", "max_autotune_gemm", "coordinate_descent_tuning", "benchmark_fusion")
 
 
-def discard_winner(target: Target) -> None:
+def discard_winner(target: HookTarget) -> None:
     """Stores no autotune winner. Every candidate is kept compiled, so the card only times them."""
     target.always_return(None)
 
 
-def always_combine(target: Target) -> None:
+def always_combine(target: HookTarget) -> None:
     """Combines kernels, as Inductor does with its timing turned off."""
     target.always_return(True)
 
 
-def never_pad(target: Target) -> None:
+def never_pad(target: HookTarget) -> None:
     """Pads no matrix product, as Inductor does with its timing turned off."""
     target.always_return(False)
 
 
-def report_tuning(target: Target) -> None:
+def report_tuning(target: HookTarget) -> None:
     """Logs each setting by which a timing would shape the graph, so that the seal refuses it."""
 
     def log_settings(*args: object, **kwargs: object) -> None:

@@ -17,7 +17,7 @@ class Hook(NamedTuple):
     attribute: str
     """A name in `module`, or `Class.method`."""
     handler: str
-    """`module.function` in the guard. It is called with a `hooking.Target` after the import."""
+    """`module.function` in the guard. It is called with a `hooking.HookTarget` after the import."""
     since: str = ""
     """The first release that must have `attribute`. An earlier one that has it is hooked too."""
     before: str = ""

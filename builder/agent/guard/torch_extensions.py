@@ -14,13 +14,13 @@ from typing import Any
 
 from . import device, policy, prebuilt, tools
 from .extension_call import ExtensionCall, torch_abi
-from .hooking import Target
+from .hooking import HookTarget
 from .seal import kernels_folder
 
 Handler = Callable[[ExtensionCall, Callable[[], Any]], Any]
 
 
-def load_prebuilt(target: Target) -> None:
+def load_prebuilt(target: HookTarget) -> None:
     """Answers `load` or `load_inline` from a prebuilt or sealed file, else applies the policy."""
     loaded: dict[str, Any] = {}
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from . import compile_log, policy, tools
-from .hooking import Target
+from .hooking import HookTarget
 
 
-def report_kernel(target: Target) -> None:
+def report_kernel(target: HookTarget) -> None:
     """Applies the policy to a kernel. Triton reads its source only after a cache miss."""
 
     def on_kernel(source: Any, *args: object, **kwargs: object) -> None:
@@ -20,7 +20,7 @@ def report_kernel(target: Target) -> None:
     target.before(on_kernel)
 
 
-def report_c_module(target: Target) -> None:
+def report_c_module(target: HookTarget) -> None:
     """Applies the policy to a launcher or a driver module."""
 
     def on_module(name: str, *args: object, **kwargs: object) -> None:
@@ -30,7 +30,7 @@ def report_c_module(target: Target) -> None:
     target.before(on_module)
 
 
-def drop_library_directories_from_key(target: Target) -> None:
+def drop_library_directories_from_key(target: HookTarget) -> None:
     """Makes a C module's key independent of where the host has libcuda.
 
     The directories only tell the linker where to look. A constant TRITON_LIBCUDA_PATH would fix
@@ -43,6 +43,6 @@ def drop_library_directories_from_key(target: Target) -> None:
     target.around(get_cache)
 
 
-def report_autotuning(target: Target) -> None:
+def report_autotuning(target: HookTarget) -> None:
     """Logs each candidate that is timed, so that a seal learns whether a request has to wait."""
     target.before(lambda *args, **kwargs: compile_log.record("autotune"))

@@ -8,11 +8,11 @@ import sys
 from collections.abc import Callable
 
 from . import seal
-from .hooking import Target
+from .hooking import HookTarget
 from .server import StoredProfile
 
 
-def drop_deployment_variables_from_key(target: Target) -> None:
+def drop_deployment_variables_from_key(target: HookTarget) -> None:
     """Keeps variables such as VLLM_API_KEY out of the key, or setting one would compile again."""
 
     def list_factors(original: Callable[[], dict[str, object]]) -> dict[str, object]:
@@ -23,7 +23,7 @@ def drop_deployment_variables_from_key(target: Target) -> None:
     target.around(list_factors)
 
 
-def add_card_to_key(target: Target) -> None:
+def add_card_to_key(target: HookTarget) -> None:
     """Adds the card's name to a trace's key. vLLM would load one card's trace on any other."""
 
     def list_factors(original: Callable[..., list[str]], *args: object) -> list[str]:

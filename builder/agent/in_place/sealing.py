@@ -73,7 +73,7 @@ def make_seal(
         where = ", ".join(sealer.record["device"]["cards"]) or sealer.record["device"]["cpu"]
         summary = f"{proof.server.answered} other requests, 0 compiles, on {where}"
         dependencies = describe_dependencies(state, profile["package"], payload.toolkits)
-        manifest = seal_file.Manifest(sealer.record, arguments, {}, dependencies, summary)
+        manifest = seal_file.SealManifest(sealer.record, arguments, {}, dependencies, summary)
         draft = out.with_name(f".{out.name}.partial")
         stack.callback(draft.unlink, missing_ok=True)
         seal_file.write_seal_file(draft, manifest, state / seal.STORED_KERNELS)

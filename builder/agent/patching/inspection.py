@@ -6,7 +6,7 @@ from pathlib import Path
 
 from builder.agent.patching import records
 from builder.agent.patching.packages import Package, installed_packages
-from builder.agent.patching.probes import Verdict, run_probe
+from builder.agent.patching.probes import ProbeVerdict, run_probe
 from builder.agent.patching.stage import Stage
 from builder.agent.patching.tree import Tree
 from builder.agent.protocol import Json
@@ -36,9 +36,9 @@ def probed(specs: list[Json], state: Path) -> list[Json]:
         package = installed.get(spec["package"])
         if package and spec["id"] not in applied and _is_for(spec, package):
             result = run_probe(spec["probe"])
-            if result.verdict in (Verdict.FINDS_FAULT, Verdict.PASSES):
+            if result.verdict in (ProbeVerdict.FINDS_FAULT, ProbeVerdict.PASSES):
                 facts = {key: spec[key] for key in ("id", "package", "cures", "why")}
-                facts["needed"] = result.verdict is Verdict.FINDS_FAULT
+                facts["needed"] = result.verdict is ProbeVerdict.FINDS_FAULT
                 found.append({**facts, "version": package.version, "detail": result.reason})
     return found
 
@@ -55,8 +55,8 @@ def _rechecked(record: Json, changed: list[str]) -> Json:
     is_probed = record["spec"]["probe"] is not None
     if is_probed and record["state"] in (records.APPLIED, records.NOT_NEEDED):
         result = run_probe(record["spec"]["probe"])
-        if result.verdict is not Verdict.SKIPPED:
-            passed = result.verdict is Verdict.PASSES
+        if result.verdict is not ProbeVerdict.SKIPPED:
+            passed = result.verdict is ProbeVerdict.PASSES
         if not passed:
             details.append(str(result))
     return {

@@ -19,7 +19,7 @@ from builder.agent.patching.edits import check_syntax
 from builder.agent.patching.import_check import check_imports
 from builder.agent.patching.ownership import Ownership
 from builder.agent.patching.packages import installed_packages
-from builder.agent.patching.probes import Staged, Verdict, run_probe
+from builder.agent.patching.probes import ProbeVerdict, Staged, run_probe
 from builder.agent.patching.records import Ledger, PackageHistory
 from builder.agent.patching.stage import Stage
 from builder.agent.patching.tree import Tree
@@ -145,9 +145,9 @@ class Patcher:
         if spec["probe"] is None:
             return records.EDITS_MADE if edits and are_made(edits, tree.file) else None
         before = run_probe(spec["probe"], self._staged_sources())
-        if before.verdict is Verdict.CANNOT_RUN:
+        if before.verdict is ProbeVerdict.CANNOT_RUN:
             raise DriftError(str(before))
-        if before.verdict is not Verdict.PASSES:
+        if before.verdict is not ProbeVerdict.PASSES:
             return None
         with suppress(DriftError):
             if any(new != tree.file(n) for n, new in self._edited_files(spec, edits, tree).items()):
@@ -161,9 +161,9 @@ class Patcher:
         if spec["probe"] is None:
             return "unprobed: " + check_imports(files, tree.file, before, {**before, **trial})
         after = run_probe(spec["probe"], {**before, **trial})
-        if after.verdict not in (Verdict.PASSES, Verdict.SKIPPED):
+        if after.verdict not in (ProbeVerdict.PASSES, ProbeVerdict.SKIPPED):
             raise _NoCureError(f"after its edits, {after}")
-        return str(after) if after.verdict is Verdict.SKIPPED else ""
+        return str(after) if after.verdict is ProbeVerdict.SKIPPED else ""
 
     def _staged_sources(self) -> Staged:
         return {

@@ -22,7 +22,7 @@ TIMEOUT_SECONDS = 300
 _START = "import sys; sys.path[:] = filter(None, sys.path); exec(sys.stdin.buffer.read())"
 
 
-class Verdict(enum.Enum):
+class ProbeVerdict(enum.Enum):
     PASSES = "passes"
     FINDS_FAULT = "finds the fault"
     SKIPPED = "was skipped"
@@ -30,14 +30,14 @@ class Verdict(enum.Enum):
 
 
 class ProbeResult(NamedTuple):
-    verdict: Verdict
+    verdict: ProbeVerdict
     reason: str = ""
 
     def __str__(self) -> str:
         return f"the probe {self.verdict.value}" + (f": {self.reason}" if self.reason else "")
 
 
-_VERDICTS = {FAULT_STATUS: Verdict.FINDS_FAULT, SKIP_STATUS: Verdict.SKIPPED}
+_VERDICTS = {FAULT_STATUS: ProbeVerdict.FINDS_FAULT, SKIP_STATUS: ProbeVerdict.SKIPPED}
 
 
 def run_probe(source: str, staged: Staged | None = None) -> ProbeResult:
@@ -65,9 +65,9 @@ def _run(source: str, shadows: dict[str, str]) -> ProbeResult:
             timeout=TIMEOUT_SECONDS,
         )
     except subprocess.TimeoutExpired:
-        return ProbeResult(Verdict.CANNOT_RUN, f"no answer in {TIMEOUT_SECONDS} s")
+        return ProbeResult(ProbeVerdict.CANNOT_RUN, f"no answer in {TIMEOUT_SECONDS} s")
     if finished.returncode == 0:
-        return ProbeResult(Verdict.PASSES)
+        return ProbeResult(ProbeVerdict.PASSES)
     last_line = finished.stderr.decode(errors="replace").strip().rpartition("\n")[2][:500]
-    verdict = _VERDICTS.get(finished.returncode, Verdict.CANNOT_RUN)
+    verdict = _VERDICTS.get(finished.returncode, ProbeVerdict.CANNOT_RUN)
     return ProbeResult(verdict, last_line or f"exit status {finished.returncode}")

@@ -30,7 +30,7 @@ _MAKE_AGAIN = "Copy it again, or write it again with `seal --out FILE`."
 
 
 @dataclass(frozen=True)
-class Manifest:
+class SealManifest:
     """What a seal file says about itself."""
 
     record: Json
@@ -43,7 +43,7 @@ class Manifest:
     """Where the seal was proved, and by how many requests."""
 
 
-def write_seal_file(path: Path, manifest: Manifest, kernels: Path) -> None:
+def write_seal_file(path: Path, manifest: SealManifest, kernels: Path) -> None:
     """Write a manifest and the files below the directory `kernels`."""
     document = json.dumps({"schema": SCHEMA, **asdict(manifest)}, indent=2).encode()
     header = tarfile.TarInfo(MANIFEST)
@@ -55,7 +55,7 @@ def write_seal_file(path: Path, manifest: Manifest, kernels: Path) -> None:
                 archive.add(file, f"{_KERNELS}/{file.relative_to(kernels)}", filter=_drop_owner)
 
 
-def read_manifest(path: Path) -> Manifest:
+def read_manifest(path: Path) -> SealManifest:
     """Read the manifest alone, which takes no time."""
     with _open(path) as archive:
         return _parse_manifest(archive, path)
@@ -84,7 +84,7 @@ def extract_kernels(path: Path, destination: Path) -> None:
             file.chmod(0o755 if member.mode & 0o100 else 0o644)
 
 
-def require_same_dependencies(path: Path, manifest: Manifest, here: Mapping[str, str]) -> None:
+def require_same_dependencies(path: Path, manifest: SealManifest, here: Mapping[str, str]) -> None:
     """Raise an error that names each dependency in which an environment differs from the seal's."""
     differences = list_differences(manifest.dependencies, here)
     if differences:
@@ -109,7 +109,7 @@ def _open(path: Path, *, verify: bool = False) -> Iterator[tarfile.TarFile]:
         raise _refuse(path, f"cannot be read as a seal: {error.strerror}") from None
 
 
-def _parse_manifest(archive: tarfile.TarFile, path: Path) -> Manifest:
+def _parse_manifest(archive: tarfile.TarFile, path: Path) -> SealManifest:
     member = archive.next()
     is_manifest = member and member.name == MANIFEST and member.size <= MAX_MANIFEST_BYTES
     content = archive.extractfile(member) if member and is_manifest and member.isfile() else None
@@ -120,7 +120,7 @@ def _parse_manifest(archive: tarfile.TarFile, path: Path) -> Manifest:
         if document["schema"] > SCHEMA:
             message = f"has format {document['schema']}, and this builder reads format {SCHEMA}"
             raise AgentError("bad-input", message, "Upgrade builder.", str(path))
-        manifest = Manifest(
+        manifest = SealManifest(
             record=dict(document["record"]),
             arguments=[str(word) for word in document["arguments"]],
             env={name: str(value) for name, value in document["env"].items()},

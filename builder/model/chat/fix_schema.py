@@ -77,7 +77,7 @@ class Example(Section):
     """Text that only a garbled prompt holds."""
 
 
-class Probe(Section):
+class TemplateProbe(Section):
     """How the fault shows: give one of `examples` and `prompt`."""
 
     examples: tuple[Example, ...] = ()
@@ -87,7 +87,7 @@ class Probe(Section):
     """The built-in conversations that have the fault. All others must render as before."""
 
     @model_validator(mode="after")
-    def _one_kind(self) -> Probe:
+    def _one_kind(self) -> TemplateProbe:
         if bool(self.examples) == bool(self.prompt):
             raise ValueError("needs one kind of probe\nGive either `examples:` or `prompt:`.")
         return self
@@ -116,7 +116,7 @@ class FixFile(Section):
     cures: Name
     """The id under which `model check` reports the fault."""
     severity: Literal["error", "warning", "info"] = "warning"
-    probe: Probe
+    probe: TemplateProbe
     attempts: tuple[Attempt, ...] = Field(min_length=1)
     """Tried in order. The first that passes the proof is kept."""
 

@@ -17,7 +17,7 @@ from builder.engine.protocol import Container, Engine, Image
 from builder.engine.service import Service
 from builder.errors import MissingError, StepFailedError
 from builder.host.detection import detect_host
-from builder.host.facts import Host
+from builder.host.facts import HostFacts
 from builder.image.agent import answer_of
 from builder.locations import SearchPath
 from builder.profiles.accelerator import CPU
@@ -37,7 +37,7 @@ class Deployment:
 
     engine: Engine
     image: Image
-    host: Host | None
+    host: HostFacts | None
     """None unless this machine can be taken for the one that ran the server."""
     container: ContainerDetails | None = None
 
@@ -109,6 +109,6 @@ def container_log(engine: Engine, container: ContainerDetails) -> Iterator[IO[by
         yield log
 
 
-def _local_host(engine: Engine, search: SearchPath) -> Host | None:
+def _local_host(engine: Engine, search: SearchPath) -> HostFacts | None:
     is_local = engine.free_bytes() is not None
     return detect_host(search=search) if is_local else None

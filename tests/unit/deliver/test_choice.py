@@ -6,7 +6,7 @@ import pytest
 
 from builder.deliver.choice import Candidate, Filters, choose
 from builder.deliver.evidence import Summary
-from builder.host.facts import Device, Host
+from builder.host.facts import DetectedCard, HostFacts
 from builder.locations import SearchPath
 from builder.oci.references import Repository
 from builder.recipe.targets import load_target
@@ -119,8 +119,8 @@ def test_newest_goes_by_vllm_and_then_by_the_time_of_the_build(tmp_path):
 )
 def test_which_machine_code_runs_on_which_card(built_for, card, runs):
     image = candidate("cuda-a800", architectures=[built_for], driver=None)
-    devices = [Device(name="a card", architecture=card)]
-    host = Host(platform="linux/amd64", accelerator="cuda", devices=devices)
+    devices = [DetectedCard(name="a card", architecture=card)]
+    host = HostFacts(platform="linux/amd64", accelerator="cuda", devices=devices)
     assert bool(choose([image], host, Filters()).chosen) is runs
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from builder.faults.diagnosis import text_causes
 from builder.faults.report import Finding
-from builder.host.facts import Device, Host
+from builder.host.facts import DetectedCard, HostFacts
 from builder.verify.causes.deployment import Deployment
 from builder.verify.causes.weighing import check_causes
 
@@ -20,8 +20,8 @@ class HostOnly(Deployment):
 
 
 def host(cards=1, driver="570.86.10", findings=()):
-    devices = (Device(name="A800"),) * cards
-    return Host(
+    devices = (DetectedCard(name="A800"),) * cards
+    return HostFacts(
         platform="linux/amd64",
         accelerator="cuda",
         devices=devices,

@@ -17,7 +17,7 @@ from builder.make import fitting
 from builder.progress import Progress
 from builder.recipe.lock import Lock, current_lock, recipe_checksum
 from builder.recipe.schema import Recipe
-from builder.recipe.source_package import Folder, Git, Sdist, origin_of
+from builder.recipe.source_package import Git, Sdist, SourceFolder, origin_of
 from builder.resolve.bases import BaseImage, BasePython
 from builder.resolve.locking import resolve_lock
 from builder.resolve.source_packages import source_package_files
@@ -61,8 +61,8 @@ def files_of(target):
 @pytest.mark.parametrize(
     ("text", "origin"),
     [
-        ("../ext", Folder("../ext")),
-        ("my ext", Folder("my ext")),
+        ("../ext", SourceFolder("../ext")),
+        ("my ext", SourceFolder("my ext")),
         ("Causal_Conv1d == 1.5.0", Sdist("causal-conv1d", "1.5.0")),
         ("git+https://host/a/b.git@0a1b2c3", Git("https://host/a/b.git", "0a1b2c3")),
         ("https://u:p@ss@host/b@fix/one", Git("https://u:p@ss@host/b", "fix/one")),

@@ -110,7 +110,7 @@ def test_each_dependency_that_differs_is_named(tmp_path):
     def describe():
         return describe_dependencies(tmp_path, "pytest", [str(tmp_path / "dtk")])
 
-    manifest = seal_file.Manifest({}, [], {}, describe(), "")
+    manifest = seal_file.SealManifest({}, [], {}, describe(), "")
     seal_file.require_same_dependencies(SAMPLE, manifest, describe())
     (tmp_path / "dtk/.info/version").write_text("25.04.1")
     with pytest.raises(AgentError, match=r"pytest was .* and is 0; the SDK in .* was dtk-25\.04"):

@@ -29,7 +29,7 @@ hosts: list[str] = []
 compiles: list[dict[str, Any]] = []
 
 
-class Task(NamedTuple):
+class TrialTask(NamedTuple):
     """A `Job`, and the path that its log and its outcome are named after."""
 
     path: str
@@ -132,7 +132,7 @@ def record(path: str, outcome: dict[str, Any]) -> None:
         json.dump(outcome, file, default=str)
 
 
-def start(task: Task, followers: list[Task], timeout: int) -> int:
+def start(task: TrialTask, followers: list[TrialTask], timeout: int) -> int:
     """Fork for a job. If it succeeds, its followers fork from it and find its modules loaded."""
     child = os.fork()
     if child == 0:
@@ -149,10 +149,10 @@ def start(task: Task, followers: list[Task], timeout: int) -> int:
     return child
 
 
-def run_tasks(tasks: list[Task], workers: int, timeout: int) -> None:
+def run_tasks(tasks: list[TrialTask], workers: int, timeout: int) -> None:
     modules = {task.subject for task in tasks if task.kind == "module"}
     waiting = [task for task in tasks if task.after not in modules]
-    running: dict[int, tuple[Task, list[Task], float]] = {}
+    running: dict[int, tuple[TrialTask, list[TrialTask], float]] = {}
     while waiting or running:
         while waiting and len(running) < workers:
             task = waiting.pop(0)
@@ -176,7 +176,7 @@ def run_tasks(tasks: list[Task], workers: int, timeout: int) -> None:
 
 
 def run_jobs(folder: str, jobs: list[Any], workers: int, timeout: int, only: str = "") -> None:
-    tasks = [Task(os.path.join(folder, str(number)), *job) for number, job in enumerate(jobs)]
+    tasks = [TrialTask(os.path.join(folder, str(number)), *job) for number, job in enumerate(jobs)]
     run_tasks([task for task in tasks if only in ("", task.kind)], workers, timeout)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 
 @dataclass
-class Outcome:
+class Aftermath:
     """What the rest of a log shows about one of its error lines."""
 
     line: int
