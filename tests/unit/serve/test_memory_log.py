@@ -10,6 +10,7 @@ from builder.engine import service
 from builder.locations import SearchPath
 from builder.profiles.server import Server
 from builder.profiles.server_memory import MemoryLog
+from builder.seal.report import summarise_proofs
 from builder.serve.failure import server_failed
 from builder.serve.memory_log import read_memory
 from tests.support.memory_logs import LOAD_FAILED, SGLANG, capacity, profile_run
@@ -76,3 +77,14 @@ def test_a_log_is_read_until_a_line_or_the_end(running, timeout, expected, monke
     monkeypatch.setattr(service.Service, "_read_log", lambda _: next(logs))
     monkeypatch.setattr(service.Service, "is_running", lambda _: next(states))
     assert service.Service(None, "").read_log_until("end".__eq__, timeout) == expected
+
+
+def test_a_seal_gives_the_kv_tokens_with_the_share_that_its_proof_used():
+    command = VLLM.parse_command(["vllm", "serve", "/model"])
+    command = command.with_simulation(["--gpu-memory-utilization", "0.8950"])
+    servable = SimpleNamespace(server=VLLM, command=command)
+    server = SimpleNamespace(
+        servable=servable, kv_tokens=440000, compiled={}, answered=1, kernels=[]
+    )
+    check = summarise_proofs([SimpleNamespace(number=1, server=server)], "")
+    assert check.reason.endswith("; 440,000 KV tokens at --gpu-memory-utilization 0.8950")
