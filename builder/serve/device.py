@@ -16,7 +16,7 @@ from builder.recipe.schema import Accelerator
 from builder.serve import simulation
 from builder.serve.access import ulimit_flag
 from builder.serve.servable import Servable
-from builder.serve.simulation_mount import TIMING_SEED, mount_simulation
+from builder.serve.simulation_mount import BOOKKEEPING_SWITCH, TIMING_SEED, mount_simulation
 
 
 @dataclass(frozen=True)
@@ -107,6 +107,8 @@ class SimulatedDevice:
         count = simulation.count_cards(servable)
         cards = mount_simulation(engine, image, self.card, count, progress)
         env = dict(cards.env)
+        if not servable.server.bookkeeping:
+            env[BOOKKEEPING_SWITCH] = "0"
         if conditions.timing_seed is not None:
             env[TIMING_SEED] = str(conditions.timing_seed)
         files, shared_memory = servable.access.only_files(), servable.access.shared_memory
