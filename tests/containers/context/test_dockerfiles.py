@@ -95,6 +95,7 @@ def test_a_component_with_a_wrong_source_or_no_output_stops_the_build(project, d
     assert project.make().ids == ["checksum-mismatch"]
 
 
+@pytest.mark.heavy
 def test_a_render_on_debian_builds_with_a_plain_docker_build(project, classic_docker):
     project.wheel("server", "1.0")
     project.recipe("packages: [server]")

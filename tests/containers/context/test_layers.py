@@ -78,6 +78,7 @@ def test_a_child_shares_its_parents_layers_and_pins(project, docker):
     docker.remove(parent.id)
 
 
+@pytest.mark.heavy
 def test_slim_and_files_that_two_wheels_have(project, docker, tmp_path):
     section = fat_binary((2, 90, b"other card"), (2, 80, b"this card"))
     library = library_with_section(tmp_path / "kernels.so", ".nv_fatbin", section).read_bytes()

@@ -143,5 +143,5 @@ def test_an_update_never_replaces_the_bundle_that_it_builds_on(spelling, shop, d
     shutil.copy(shop.base_file, earlier := tmp_path / "base.tar")
     (tmp_path / "link.tar").symlink_to(earlier)
     refused = builder("bundle", shop.app, "--without", spelling, "--out", earlier, cwd=tmp_path)
-    assert refused.status == 2 and "another name" in refused.stderr
+    assert refused.status == 2 and "different files" in refused.stderr
     assert earlier.read_bytes() == shop.base_file.read_bytes()

@@ -213,6 +213,7 @@ def test_no_cache_ships_a_fresh_build_and_later_jobs_keep_it(shop, plain, cpu_ho
     assert pull(plain.host, cpu_host, "--dry-run").json["image"] == kept["immutable_tag"]
 
 
+@pytest.mark.heavy
 def test_a_local_rebuild_with_newer_packages_is_pushed_and_not_passed_over(shop, plain):
     status = "printf 'Package: a\\nStatus: install ok installed\\nVersion: '"
     step = f"mkdir -p /var/lib/dpkg && ({status}; cat /proc/uptime) >/var/lib/dpkg/status"
@@ -244,6 +245,7 @@ def test_only_verified_images_are_pushed(shop, plain):
     assert plain.get("_catalog").json() == {"repositories": []}
 
 
+@pytest.mark.heavy
 def test_a_stand_in_is_pushed_and_pulled_only_when_asked(shop, plain, cpu_host):
     image = shop.made("faked", shop.build("LABEL accel-builder.stand-in=test"))
     assert push(image, plain.host).ids == ["stand-in-image"]

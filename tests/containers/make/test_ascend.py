@@ -33,7 +33,8 @@ FILES = {
     f"{SITE}/vllm/entrypoints/openai/api_server.py": "",
     f"{SITE}/vllm-0.18.0.dist-info/METADATA": "Name: vllm\nVersion: 0.18.0\n",
     f"{SITE}/vllm_ascend/__init__.py": "import ctypes\n"
-    "ctypes.CDLL('libascendcl.so'), ctypes.CDLL('libatb.so')\n",
+    "ctypes.CDLL('libascendcl.so'), ctypes.CDLL('libatb.so')\n"
+    "def register(): return 'vllm_ascend.platform.NPUPlatform'\n",
     f"{SITE}/vllm_ascend-0.18.0.dist-info/METADATA": "Name: vllm-ascend\nVersion: 0.18.0\n",
     f"{SITE}/vllm_ascend-0.18.0.dist-info/entry_points.txt": "[vllm.platform_plugins]\n"
     "ascend = vllm_ascend:register\n",
@@ -64,7 +65,7 @@ def test_it_builds_and_verifies_with_both_scripts(made):
     assert ran.status == 0, ran.stdout + ran.stderr
     assert ran.json["accelerator"] == "cann"
     (imports,) = (check for check in ran.json["checks"] if check["name"] == "imports")
-    assert (imports["status"], imports["reason"]) == ("passed", "3 of 3 modules import")
+    assert (imports["status"], imports["reason"]) == ("passed", "4 of 4 modules import")
 
 
 def test_detect_finds_the_card_only_with_the_profile(made, tmp_path):

@@ -26,6 +26,7 @@ def test_a_board_image_is_made_checked_and_exported_with_no_binfmt(project, dock
     assert "holds 2 GGUF models" in printed("--model", folder).stderr
 
 
+@pytest.mark.heavy
 def test_a_program_that_the_board_cannot_run_is_neither_tagged_nor_exported(project, docker):
     """The board has no SVE, and arc4random came with glibc 2.36."""
     ran = make_board_image(project, 'asm("ptrue p0.b"); arc4random()')

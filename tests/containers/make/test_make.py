@@ -118,6 +118,7 @@ def test_a_refused_image_keeps_an_id_and_gets_no_tag(project, docker):
     docker.remove(ran.json["image"])
 
 
+@pytest.mark.heavy
 def test_another_base_drops_the_pin_and_keeps_its_user(project, docker):
     write_server(project, docker)
     assert project.builder("lock", "--target", "app").status == 0

@@ -36,6 +36,7 @@ def name(docker):
             docker.remove(tag)
 
 
+@pytest.mark.heavy
 def test_one_failure_stops_no_other_target_and_sets_the_status(served, project, docker, name):
     base = f'image: "{served[1]}"'
     write_stamped(project, served[1], name="broken")
@@ -88,6 +89,7 @@ def test_bad_flags_are_refused_before_any_build(project, docker, flags, cause):
     assert (ran.status, cause in ran.stderr, "Pulling" in ran.stderr) == (2, True, False)
 
 
+@pytest.mark.heavy
 def test_push_skips_what_the_registry_has_and_never_sends_a_refused_image(
     served, project, docker, name
 ):
@@ -112,6 +114,7 @@ def test_push_skips_what_the_registry_has_and_never_sends_a_refused_image(
     docker.remove(first.json["id"])
 
 
+@pytest.mark.heavy
 def test_a_job_that_loses_the_race_to_push_keeps_the_winners_image(
     served, project, docker, name, monkeypatch
 ):
@@ -165,6 +168,7 @@ def test_the_scripts_of_the_github_example(served, project, name, changed, tmp_p
     assert served[0].tags(f"team/cache/{name}")
 
 
+@pytest.mark.heavy
 def test_the_scripts_of_the_gitlab_example(served, project, name, changed):
     example = SHIPPED / "examples/gitlab"
     (script,) = yaml.safe_load((example / ".gitlab-ci.yml").read_text())["targets"]["script"]

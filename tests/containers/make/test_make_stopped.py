@@ -193,6 +193,7 @@ def test_a_mirror_that_times_out_is_named(scene, stage, fault):
     assert not scene.tag_has_moved()
 
 
+@pytest.mark.heavy
 def test_a_mirror_that_times_out_inside_a_step_fails_that_step(scene):
     project = scene.project
     project.wheel("server", "1.0")
@@ -206,6 +207,7 @@ def test_a_mirror_that_times_out_inside_a_step_fails_that_step(scene):
 
 
 @pytest.mark.parametrize("stage", ["build", "verify"])
+@pytest.mark.heavy
 def test_an_engine_that_is_killed_is_blamed_and_not_the_image(scene, stage):
     getattr(scene, stage)()
     with second_docker() as own:

@@ -47,6 +47,7 @@ def mirror(tmp_path):
         server.shutdown()
 
 
+@pytest.mark.buildkit_first
 def test_no_login_or_ca_stays_in_a_layer_or_log(project, engine, mirror):
     folder, settings = mirror
     (folder / "private").mkdir()

@@ -100,6 +100,7 @@ def test_a_seal_adds_one_layer_takes_in_a_late_kernel_and_notices_other_argument
     assert "the image that it was made from" in fixes["kernels-left"]
 
 
+@pytest.mark.heavy
 def test_a_kernel_that_never_settles_fails_the_seal_by_name(docker, image, model, tag):
     ran = builder("seal", image, "--model", model, "--tag", tag, "--json", "--", "--restless")
     assert (ran.status, ran.ids[0], ran.json["proofs"]) == (1, "seal-incomplete", 4)
@@ -224,6 +225,7 @@ def test_print_starts_nothing_and_takes_its_form_or_none(docker, image, model):
     assert not containers_of(docker, image)
 
 
+@pytest.mark.heavy
 def test_print_needs_neither_the_image_nor_the_weights_here(docker, image, model, tmp_path):
     (model / "model.safetensors").unlink()
     with registry(tmp_path / "registry") as server:

@@ -28,6 +28,7 @@ SCRIPTS = {
 }
 
 
+@pytest.mark.heavy
 def test_the_entry_point_passes_if_and_only_if_it_starts(workshop):
     for name, (text, mode, _) in SCRIPTS.items():
         workshop.root.write(name, text).chmod(mode)
@@ -76,6 +77,7 @@ def refused(project, engine):
     return ran
 
 
+@pytest.mark.heavy
 def test_a_broken_torch_in_the_base_excuses_nothing_else(workshop, docker, project):
     workshop.site.torch_label(source=BROKEN)
     workshop.site.install("kept", source="import torch")
@@ -120,6 +122,7 @@ def test_an_inherited_error_is_judged_alike_with_no_cache_and_no_base(
     assert "requires absent" in shown and "requires gone" in shown
 
 
+@pytest.mark.heavy
 def test_a_needed_patch_stops_make_verify_and_push_alike(docker, project, tmp_path):
     write_server(project, docker, recipe="packages: [server]")
     assert project.make().status == 0

@@ -139,6 +139,7 @@ def test_an_image_with_no_python_is_checked_from_outside(workshop, project):
     assert statuses(ran)["imports"] == "skipped"
 
 
+@pytest.mark.heavy
 def test_each_way_that_a_recipes_command_fails(workshop, project):
     write_busybox_rootfs(workshop.folder / "rootfs.tar")
     gone = named_library(workshop.folder, "libgone.so.1")
@@ -227,6 +228,7 @@ def test_only_what_the_base_had_is_inherited(workshop, project):
     assert libraries["reason"].endswith("; 1 inherited from the base")
 
 
+@pytest.mark.heavy
 def test_the_receipt_gives_the_target_and_its_waivers(workshop, docker, project):
     workshop.server("raise ImportError('[bold]no licence server[/bold]')")
     base = workshop.build()

@@ -49,6 +49,7 @@ def test_on_a_simulated_card_no_winner_is_saved_and_tuning_is_noted(tmp_path):
     assert {"event": "tuning", "what": "coordinate_descent_tuning"} in events
 
 
+@pytest.mark.heavy
 def test_a_graph_does_not_depend_on_the_sizes_that_came_before(tmp_path):
     """Its text is in its key. vLLM compiles its logprobs' ranks in this way."""
     code = """
