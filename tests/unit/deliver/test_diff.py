@@ -12,9 +12,13 @@ def diff(*arguments):
     return builder("diff", *arguments, env={"PATH": "/nonexistent"})
 
 
+def vllm_in(lock):
+    return json.loads(lock.read_text())["packages"]["vllm"]["version"]
+
+
 def test_two_locks():
     found = diff(OLD, NEW, "--json").json
-    vllm = {"section": "packages", "name": "vllm", "old": "0.17.0", "new": "0.35.0"}
+    vllm = {"section": "packages", "name": "vllm", "old": vllm_in(OLD), "new": vllm_in(NEW)}
     assert vllm in found["changes"]
     assert {"patches", "kernels", "variables", "seal", "files"} <= set(found["not_compared"])
     assert (found["same"], found["transfer"]) == (False, None)
@@ -26,7 +30,12 @@ def test_another_file_of_the_same_version_shows(tmp_path):
     lock["packages"]["vllm"]["sha256"] = ["0" * 64]
     (tmp_path / "new.lock").write_text(json.dumps(lock))
     row = diff(OLD, tmp_path / "new.lock").stdout.splitlines()[1]
-    assert row.split(maxsplit=3) == ["packages", "vllm", "0.17.0", "0.17.0 (other content)"]
+    assert row.split(maxsplit=3) == [
+        "packages",
+        "vllm",
+        vllm_in(OLD),
+        f"{vllm_in(OLD)} (other content)",
+    ]
 
 
 def test_every_other_key_of_a_lock_is_compared(tmp_path):
