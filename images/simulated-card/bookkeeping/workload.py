@@ -12,8 +12,11 @@ from .sizes import LARGE, SMALL
 _HEAVY = re.compile(r"(mm|mv|dot)(_|$)|conv(?!ert)|attention|(^|_)linear|fft|linalg|rnn|cdist")
 _INDEXING = re.compile(r"_?(index|gather|take|put_$|scatter\w*_$)")
 """These touch little of their first tensor, however large that is."""
-_KEEPS_ZEROS = ("copy_", "zero_")
-_SCALING = ("div_", "mul_")
+_COPYING = ("copy_", "zero_")
+_LEAST_TO_INSPECT = 1 << 12
+"""From this size on, it is quicker to see that a copy's source is zero than to copy it."""
+_ZERO_IF_FIRST_IS = re.compile(r"(div_|mul_|index|bitwise_and_?|__[lr]shift__)$")
+_ZERO_IF_ALL_ARE = re.compile(r"bitwise_x?or_?$")
 _MOST_FROM_HOST = 16 << 20
 """In bytes. More than that is weights or pixels."""
 
@@ -41,16 +44,20 @@ def deciding_inputs(
         return None if _largest(inputs[1:]) <= LARGE else ()
     if _INDEXING.match(name):
         touched = touched[1:]
-    if _largest(touched) <= SMALL:
-        return None
-    if _largest(touched) > LARGE:
+    largest = _largest(touched)
+    if largest > LARGE:
         return ()
-    if name in _KEEPS_ZEROS:
+    if name in _COPYING and largest >= _LEAST_TO_INSPECT:
         return [each for each in inputs[1:] if each.is_cuda or each.nbytes <= _MOST_FROM_HOST]
+    if largest <= SMALL:
+        return None
+    # Quantised weights are integers, which a server unpacks and packs with these.
+    if _ZERO_IF_FIRST_IS.match(name):
+        return inputs[:1]
+    if _ZERO_IF_ALL_ARE.match(name):
+        return inputs
     if name == "exponential_" or not any(tensor.is_floating_point() for tensor in touched):
         return None
-    if name in _SCALING:
-        inputs = inputs[:1]
     return [tensor for tensor in inputs if tensor.numel() > SMALL]
 
 

@@ -111,6 +111,21 @@ class Operations(unittest.TestCase):
                 other[piece.storage_offset() :][: len(piece)].copy_(piece)
         self.assertLess(resident_mib() - before, 200)
 
+    def test_a_copy_moves_data_and_zeros_over_old_data(self):
+        for size in (100, 5000, 1 << 20):
+            source, copy = torch.zeros(size, device="cuda"), torch.empty(size, device="cuda")
+            source[-1] = 3
+            self.assertEqual(copy.copy_(source).sum(), 3)
+            self.assertEqual(copy.copy_(source.zero_()).count_nonzero(), 0)
+
+    def test_packed_weights_are_unpacked_only_if_they_hold_data(self):
+        packed = torch.zeros(1 << 22, dtype=torch.int32, device="cuda")
+        unpacked = torch.zeros_like(packed)
+        for value in (0, 0x5A):
+            packed[7] = value
+            unpacked |= (packed >> 4) & 15
+            self.assertEqual(unpacked[7], value >> 4)
+
     def test_a_masked_row_is_sampled_among_many_blank_ones(self):
         logits = torch.zeros(64, VOCABULARY, device="cuda")
         logits[40, :777] = logits[40, 778:] = float("-inf")
