@@ -47,6 +47,7 @@ def portable_agent(
         other_ids=list(other_ids),
         targets={
             target.name: {
+                "accelerator": target.recipe.accelerator.kind,
                 "patches": target.recipe.patches,
                 "prebuild": prebuild_request(target),
                 "sdk_script": target.recipe.sdk and target.recipe.sdk.script_list,

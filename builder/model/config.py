@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from builder.agent.traffic.pictures import describes_vision
+from builder.agent.traffic.pictures import describes_video, describes_vision
 from builder.formats.stored import json_object
 
 
@@ -51,6 +51,10 @@ class ModelConfig:
     @property
     def has_vision(self) -> bool:
         return describes_vision(self.values)
+
+    @property
+    def has_video(self) -> bool:
+        return describes_video(self.values)
 
 
 def _count_layers(part: dict[str, Any]) -> int | None:

@@ -21,7 +21,7 @@ class ModelFacts:
     """A model's name, and what shapes the requests and the user of a proof."""
 
     name: str
-    has_vision: bool
+    config: ModelConfig
     reader: str = ARBITRARY_USER
     """The proof's user: an unknown one, unless only the files' owner may read them."""
 
@@ -31,10 +31,10 @@ def read_model_facts(engine: Engine, image: Image, path: Path | None) -> ModelFa
     if path is None:
         name = json.loads(label(image, "model"))["name"]
         config = engine.read_file(image.id, f"{MODEL_FOLDER}/config.json")
-        return ModelFacts(name, ModelConfig.parse(config).has_vision)
+        return ModelFacts(name, ModelConfig.parse(config))
     folder = Folder(locate(path))
     location, files = folder.location, folder.files
     statuses = (file.stat() for file in (location.folder, *files.values()) if file.exists())
     private = next((status for status in statuses if not status.st_mode & stat.S_IROTH), None)
     reader = f"{private.st_uid}:{private.st_gid}" if private else ARBITRARY_USER
-    return ModelFacts(location.name, folder.config.has_vision, reader)
+    return ModelFacts(location.name, folder.config, reader)

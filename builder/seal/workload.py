@@ -17,7 +17,8 @@ def read_workload(server: TrialServer, model: ModelFacts, *, is_simulated: bool)
         server,
         settings,
         profile.step_tokens_flag,
-        takes_pictures=model.has_vision,
+        takes_pictures=model.config.has_vision,
+        takes_videos=model.config.has_video,
         is_simulated=is_simulated,
         is_on_cpu=server.servable.accelerator == CPU,
     )

@@ -11,6 +11,7 @@ from builder import process
 from builder.agent.guard.command import MODEL
 from builder.agent.guard.shell import find_inline_script
 from builder.agent.traffic.batches import Batch, Request
+from builder.agent.traffic.kinds import picture_request, video_request
 from builder.agent.traffic.tasks import find_offer
 from builder.context.model import MODEL_FOLDER
 from builder.engine.protocol import Engine, Image
@@ -18,6 +19,9 @@ from builder.errors import BuilderError, InputError, MissingError, StepFailedErr
 from builder.faults.report import Check, Finding, Severity
 from builder.image.agent import ARBITRARY_USER
 from builder.image.labels import label
+from builder.model.config import ModelConfig
+from builder.model.folder import Folder
+from builder.model.layout import locate
 from builder.model.skeleton import expand_skeleton
 from builder.profiles.accelerator import CPU
 from builder.profiles.card import Card
@@ -169,7 +173,10 @@ def _serve(
     servable = _attach(engine, servable, device, progress)
     try:
         with _start(engine, servable, user, may_copy=not request.model) as server:
-            server.send([*_choose_batches(server), *request.batches])
+            batches = _choose_batches(server)
+            if request.model:
+                batches += _create_media_batches(Folder(locate(request.model)).config)
+            server.send([*batches, *request.batches])
             mismatches = mismatches_in_log(server.service.log(), "server")
     except (StepFailedError, InputError) as error:
         is_certain = error.fault in _ALWAYS_ERRORS or _is_fair_trial(servable, request)
@@ -267,6 +274,16 @@ def _create_text_batches() -> list[Batch]:
         "a JSON schema": {**plain, "max_tokens": 1, "response_format": response_format},
     }
     return [Batch(name, (Request("/v1/completions", body),)) for name, body in bodies.items()]
+
+
+def _create_media_batches(config: ModelConfig) -> list[Batch]:
+    """Return a picture and a video if the model takes them, so that a missing codec shows."""
+    batches = []
+    if config.has_vision:
+        batches.append(Batch("an image", (picture_request(128, 96),)))
+    if config.has_video:
+        batches.append(Batch("a video", (video_request(128, 96, 4),)))
+    return batches
 
 
 def _refusals(server: TrialServer) -> tuple[Finding, ...]:

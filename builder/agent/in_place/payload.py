@@ -21,7 +21,7 @@ class Payload:
     other_ids: list[str]
     """Patches that exist, but that this run has no need to carry."""
     targets: dict[str, Json]
-    """By name: `patches`, the `prebuild` request, `sdk_script`, `server`, `command`, `env`."""
+    """By name: `accelerator`, `patches`, `prebuild`, `sdk_script`, `server`, `command`, `env`."""
     default_target: str | None
     sdk_wrapper: str
     """A bash script that sources its first argument and runs the rest."""

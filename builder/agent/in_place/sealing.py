@@ -24,7 +24,7 @@ from builder.agent.protocol import AgentError, Json
 from builder.agent.sealing import seal_file
 from builder.agent.sealing.dependencies import describe_dependencies
 from builder.agent.traffic.batches import Batch
-from builder.agent.traffic.pictures import describes_vision
+from builder.agent.traffic.pictures import describes_video, describes_vision
 from builder.agent.traffic.proving import prove
 from builder.agent.traffic.workload import Workload
 
@@ -62,7 +62,7 @@ def make_seal(
         # The agent's client finds the compile log and the kernels by these.
         os.environ.update({name: env[name] for name in (compile_log.VARIABLE, seal.VARIABLE)})
         log = out.with_name(f"{out.name}.log")
-        sealer = _Sealer(words, profile, env, state, log, timeout)
+        sealer = _Sealer(words, profile, env, state, log, timeout, _is_on_cpu(target))
         sealer.warm_up(payload.builder, model.resolve().name, scratch)
         proof = prove(sealer.start_proof, sealer.send, sealer.keep, refused=sealer.refused)
         for name, kernels in proof.server.compiled.items():
@@ -117,6 +117,7 @@ class _Sealer:
     state: Path
     log: Path
     timeout: int
+    is_on_cpu: bool
     record: Json = field(default_factory=dict)
     refused: set[str] = field(default_factory=set)
 
@@ -138,7 +139,7 @@ class _Sealer:
                 "device": {
                     "cards": cards,
                     "cpu": device.cpu_name(),
-                    "cpu_features": [] if cards else features,
+                    "cpu_features": features if self.is_on_cpu else [],
                     "host_cpu_features": features,
                 },
                 "tunes_on_request": server.tunes_on_request,
@@ -190,8 +191,9 @@ class _Sealer:
                 server.command.settings,
                 self.profile["step_tokens_flag"],
                 takes_pictures=describes_vision(config),
+                takes_videos=describes_video(config),
                 is_simulated=False,
-                is_on_cpu=not device.cards(),
+                is_on_cpu=self.is_on_cpu,
             )
             yield server, workload
 
@@ -207,6 +209,13 @@ def _choose_server(payload: Payload, target: Json | None) -> Json:
             return profile
     remedy = "Use the Python that the server runs on."
     raise AgentError("missing-python-package", "this Python has no known server", remedy)
+
+
+def _is_on_cpu(target: Json | None) -> bool:
+    """Return whether the server computes on the CPU. A pod may not see its card below /sys."""
+    if target:
+        return bool(target["accelerator"] == "cpu")
+    return not device.cards()
 
 
 def _server_words(profile: Json, target: Json | None) -> list[str]:

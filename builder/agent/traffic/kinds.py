@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from builder.agent.traffic.batches import Batch, Request
-from builder.agent.traffic.pictures import bar_chart
+from builder.agent.traffic.pictures import bar_chart, fading_video
 
 Settings = Mapping[str, object]
 """Fields of a request's JSON body."""
@@ -26,8 +26,11 @@ class Features:
     context: int
     """The most tokens in a sequence."""
     takes_pictures: bool = False
+    takes_videos: bool = False
     parses_tool_calls: bool = False
     """Without a parser, vLLM refuses a request that demands a tool call."""
+    drafts_tokens: bool = False
+    """Whether it uses speculative decoding."""
     is_simulated: bool = False
 
 
@@ -113,6 +116,13 @@ def _each_kind(chance: random.Random, features: Features, variant: int) -> Itera
         yield Batch(
             "an image", (picture_request(chance.randint(300, 500), chance.randint(60, 120)),)
         )
+    if features.takes_videos:
+        yield Batch("a video", (video_request(chance.randint(100, 200), 96, 4),))
+    if features.drafts_tokens:
+        for name in ("greedy", "sampled"):
+            prompt = repeating_tokens(chance, chance.randint(16, 32))
+            request = completion_request(prompt, max_tokens=16, **settings[name])
+            yield Batch(f"a repeating prompt, {name}", (request,))
 
 
 def completion_request(prompt: object, **settings: object) -> Request:
@@ -125,6 +135,12 @@ def picture_request(width: int, height: int) -> Request:
     """Return a chat request about a generated picture of that size."""
     picture = {"type": "image_url", "image_url": {"url": bar_chart(width, height)}}
     return _chat_request([picture, {"type": "text", "text": "What is this?"}])
+
+
+def video_request(width: int, height: int, frames: int) -> Request:
+    """Return a chat request about a generated video of that size."""
+    video = {"type": "video_url", "video_url": {"url": fading_video(width, height, frames)}}
+    return _chat_request([video, {"type": "text", "text": "What is this?"}])
 
 
 def _chat_request(content: object, **settings: object) -> Request:
@@ -158,3 +174,8 @@ def random_text(chance: random.Random) -> str:
 def random_tokens(chance: random.Random, count: int) -> list[int]:
     """Return a prompt of exactly `count` token ids, which every vocabulary has and few reserve."""
     return [chance.randint(110, 250) for _ in range(count)]
+
+
+def repeating_tokens(chance: random.Random, count: int) -> list[int]:
+    """Return a prompt that a model goes on repeating, so that drafts are made and accepted."""
+    return (random_tokens(chance, 3) * count)[:count]

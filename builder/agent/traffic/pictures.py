@@ -1,4 +1,4 @@
-"""Tells whether a model takes pictures, and draws one of any size with no imaging library."""
+"""Tells whether a model takes pictures or videos, and draws them with no imaging library."""
 
 from __future__ import annotations
 
@@ -18,9 +18,26 @@ _BARS = (
 
 def describes_vision(config: Mapping[str, object]) -> bool:
     """Return whether a model's config.json shows that it takes pictures."""
+    return _has_key_with(config, ("vision", "visual", "image_token"))
+
+
+def describes_video(config: Mapping[str, object]) -> bool:
+    """Return whether a model's config.json shows that it takes videos."""
+    return _has_key_with(config, ("video",))
+
+
+def _has_key_with(config: Mapping[str, object], words: tuple[str, ...]) -> bool:
     thinker = config.get("thinker_config")
     keys = [*config, *(thinker if isinstance(thinker, dict) else ())]
-    return any(word in key for key in keys for word in ("vision", "visual", "image_token"))
+    return any(word in key for key in keys for word in words)
+
+
+def fading_video(width: int, height: int, frames: int) -> str:
+    """Return a grey video of two frames a second, as a data URL. The server must decode it."""
+    header = f"YUV4MPEG2 W{width} H{height} F2:1 Ip A1:1 Cmono\n".encode()
+    shades = (bytes([255 * number // frames]) for number in range(frames))
+    data = header + b"".join(b"FRAME\n" + shade * (width * height) for shade in shades)
+    return f"data:video/x-yuv4mpeg;base64,{base64.b64encode(data).decode()}"
 
 
 def bar_chart(width: int, height: int) -> str:

@@ -9,9 +9,10 @@ A constant, such as a tile's size, steps near a power of two or one and a half t
 
 from __future__ import annotations
 
+import itertools
 import random
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from builder.agent.traffic.batches import Batch
 from builder.agent.traffic.kinds import (
@@ -21,14 +22,16 @@ from builder.agent.traffic.kinds import (
     picture_request,
     random_schema,
     random_tokens,
+    repeating_tokens,
+    video_request,
 )
 
 _DEFAULT_STEP_TOKENS = 8192
 _CLASSES = 16
 _HEADROOM = 8  # A server may keep the last few tokens of its context for itself.
 _EVERY_COUNT_UP_TO = 128
-# A wave's last request must arrive before its first one ends, and a simulated step is quick.
-_WAVE_HEAD_START = 96
+# In steps. A wave's last request must arrive before its first one ends.
+_WAVE_HEAD_START = 16
 _WAVE = _CLASSES + 2
 _CROWDS = (33, 65, 129, 257)
 _MOST_PROMPTS_IN_A_STEP = 64
@@ -36,6 +39,8 @@ _PROOF_PROMPTS = 24
 _PROOF_PICTURES = 6
 # A step is half a token's width in most vision towers, so no number of tokens a side is passed by.
 _PICTURE_SIDES = range(256, 512, 14)
+_VIDEO_SIDES = range(64, 320, 14)
+_VIDEO_FRAMES = (2, 4, 6)
 # Each is named in full, since a model's generation_config.json may turn one on.
 _OFF: Settings = {"temperature": 1, "top_k": -1, "top_p": 1}
 
@@ -111,6 +116,48 @@ def random_pictures(seed: object) -> list[Batch]:
     return _picture_batches(sizes)
 
 
+def sweep_videos() -> list[Batch]:
+    """Return the warm-up's videos, with every class of patch count and several lengths."""
+    return _video_batches(zip(_VIDEO_SIDES, _VIDEO_SIDES, itertools.cycle(_VIDEO_FRAMES)))
+
+
+def random_videos(seed: object) -> list[Batch]:
+    """Return a proof's videos, of any width, height and length."""
+    draw = random.Random(f"videos {seed}").randint
+    return _video_batches(
+        (draw(64, 320), draw(64, 320), draw(2, 10)) for _ in range(_PROOF_PICTURES)
+    )
+
+
+def _video_batches(sizes: Iterable[tuple[int, int, int]]) -> list[Batch]:
+    """Return one batch for each width, height and number of frames."""
+    return [
+        Batch(f"a video of {n} frames of {w} by {h}", (video_request(w, h, n),))
+        for w, h, n in sizes
+    ]
+
+
+def sweep_drafts(seed: object, context: int) -> list[Batch]:
+    """Return waves whose drafts are accepted: greedy, sampled, and both in one batch.
+
+    The other waves have random prompts, for which a real model rejects nearly every draft.
+    """
+    chance = random.Random(f"drafts {seed}")
+    samplers = _choose_samplers(chance)
+    choices = (("greedy",), ("top-k and top-p",), ("greedy", "top-p", "logprobs"))
+    return [
+        _create_wave(
+            chance,
+            _WAVE,
+            context,
+            f"repeating, {' and '.join(names)}",
+            [samplers[name] for name in names],
+            repeating_tokens,
+        )
+        for names in choices
+    ]
+
+
 def _picture_batches(sizes: Iterable[tuple[int, int]]) -> list[Batch]:
     """Return one batch for each width and height."""
     return [Batch(f"a picture of {w} by {h}", (picture_request(w, h),)) for w, h in sizes]
@@ -150,12 +197,17 @@ def _fill_step(chance: random.Random, count: int, longest: int) -> Batch:
 
 
 def _create_wave(
-    chance: random.Random, size: int, context: int, name: str, samplers: list[Settings]
+    chance: random.Random,
+    size: int,
+    context: int,
+    name: str,
+    samplers: list[Settings],
+    create_prompt: Callable[[random.Random, int], list[int]] = random_tokens,
 ) -> Batch:
     """Return requests that end one after another, so that the batch has every size up to `size`."""
     requests = []
     for index in range(size):
-        prompt = random_tokens(chance, chance.randint(1, max(1, min(80, context // 2))))
+        prompt = create_prompt(chance, chance.randint(1, max(1, min(80, context // 2))))
         reply = max(1, min(_WAVE_HEAD_START + 2 * index, context - len(prompt)))
         sampler = samplers[index % len(samplers)]
         requests.append(completion_request(prompt, max_tokens=reply, **sampler))

@@ -34,6 +34,7 @@ class Workload:
         step_tokens_flag: str | None,
         *,
         takes_pictures: bool,
+        takes_videos: bool,
         is_simulated: bool,
         is_on_cpu: bool,
     ) -> Workload:
@@ -41,7 +42,9 @@ class Workload:
         features = kinds.Features(
             context=server.models[0].max_model_len or _DEFAULT_CONTEXT,
             takes_pictures=takes_pictures,
+            takes_videos=takes_videos,
             parses_tool_calls="--tool-call-parser" in settings,
+            drafts_tokens=any(flag.startswith("--speculative-") for flag in settings),
             is_simulated=is_simulated,
         )
         return cls(
@@ -63,6 +66,10 @@ class Workload:
         if self.offer.generates_text and self.has_sized_kernels:
             if self.features.takes_pictures:
                 batches += sweep.sweep_pictures()
+            if self.features.takes_videos:
+                batches += sweep.sweep_videos()
+            if self.features.drafts_tokens:
+                batches += sweep.sweep_drafts(0, context)
             batches += sweep.sweep_sizes(context, self.step_tokens)
         return batches + self._repeat_for_adapters(batches)
 
@@ -77,6 +84,10 @@ class Workload:
         if self.offer.generates_text and self.has_sized_kernels:
             if self.features.takes_pictures:
                 batches += sweep.random_pictures(number)
+            if self.features.takes_videos:
+                batches += sweep.random_videos(number)
+            if self.features.drafts_tokens:
+                batches += sweep.sweep_drafts(number, context)
             batches += sweep.random_sizes(number, context, self.step_tokens)
         return batches + self._repeat_for_adapters(batches)
 

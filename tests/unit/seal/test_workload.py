@@ -3,12 +3,14 @@
 import base64
 import io
 import wave
+from dataclasses import replace
 from email import message_from_bytes
 from types import SimpleNamespace
 
 import pytest
 
 from builder.agent.sealing.client import _encode
+from builder.agent.traffic.batches import ServedModel
 from builder.agent.traffic.kinds import Features
 from builder.agent.traffic.tasks import find_offer
 from builder.agent.traffic.workload import Workload
@@ -72,3 +74,22 @@ def test_audio_is_uploaded_as_a_form():
     assert (fields["language"], fields["file"]) == (b"en", audio)
     with wave.open(io.BytesIO(audio)) as sound:
         assert sound.getnframes() == 2 * sound.getframerate()
+
+
+@pytest.mark.parametrize(
+    ("feature", "word"), [("takes_videos", "video"), ("drafts_tokens", "repeating")]
+)
+def test_videos_and_drafts_are_swept_only_where_the_server_has_them(feature, word):
+    without = workload_of([COMPLETE])
+    having = replace(without, features=Features(512, **{feature: True}))
+    for choose in Workload.warm_up_batches, lambda workload: workload.proof_batches(1):
+        assert not [batch for batch in choose(without) if word in batch.name]
+        assert len([batch for batch in choose(having) if word in batch.name]) >= 5
+
+
+@pytest.mark.parametrize("flag", ["--speculative-config", "--speculative-algorithm", "--seed"])
+def test_speculative_decoding_is_read_from_the_command(flag):
+    server = SimpleNamespace(models=[ServedModel("m")], find_routes=lambda paths: {COMPLETE})
+    facts = dict.fromkeys(("takes_pictures", "takes_videos", "is_simulated", "is_on_cpu"), False)
+    workload = Workload.of_server(server, {flag: ["x"]}, None, **facts)
+    assert workload.features.drafts_tokens == (flag != "--seed")
