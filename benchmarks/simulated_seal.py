@@ -16,6 +16,7 @@ from pathlib import Path
 from unittest import mock
 
 from benchmarks.cold_start import cpu_seconds
+from builder.agent.guard.device import BOOKKEEPING_SWITCH
 from builder.agent.traffic.batches import Batch
 from builder.agent.traffic.kinds import as_response_format, completion_request, random_schema
 from builder.engine.detect import find_engine
@@ -25,11 +26,10 @@ from builder.progress import Progress
 from builder.seal.request import SealOptions
 from builder.seal.steps import seal
 from builder.serve.device import devices_for
-from builder.serve.simulation_mount import BOOKKEEPING_SWITCH
-from tests.support.published_models import CONFIGS, weightless
+from tests.support.published_models import weightless
 from tests.support.sealed_start import broken_compilers, confined_start, unseen_traffic
 
-ARGUMENTS = {"Qwen3-32B": ("-tp", "2")}
+ARGUMENTS = {"Qwen3-30B-A3B": (), "Qwen2-VL-7B": (), "Qwen3-32B": ("-tp", "2"), "Qwen3.5-9B": ()}
 FIRST_REQUESTS = {
     "greedy": {"temperature": 0},
     "sampled": {"temperature": 0.8, "top_p": 0.9},
@@ -71,7 +71,7 @@ def timed_seal(engine, image, settings):
 
 def measure(engine, name, options, folder):
     card = load_card(options.card, SearchPath.default())
-    model, arguments = weightless(name, folder / name, options.layers), ARGUMENTS.get(name, ())
+    model, arguments = weightless(name, folder / name, options.layers), ARGUMENTS[name]
     tag = f"localhost/builder-benchmark:{name.lower()}"
     settings = SealOptions(model, arguments, tag=tag, devices=devices_for([card]))
     result = timed_seal(engine, options.image, settings)
@@ -106,7 +106,7 @@ def measure(engine, name, options, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(CONFIGS)}")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(ARGUMENTS)}")
     parser.add_argument("--image", default="builder-cuda-a800:latest")
     parser.add_argument("--card", default="a800-sxm4-80gb")
     parser.add_argument("--layers", type=int, help="cut each model down to this many")
@@ -121,7 +121,7 @@ def main():
     options = parser.parse_args()
 
     engine = find_engine()
-    for name in options.names or CONFIGS:
+    for name in options.names or ARGUMENTS:
         with tempfile.TemporaryDirectory() as folder:
             result = measure(engine, name, options, Path(folder))
         print(json.dumps({name: result}, indent=2), flush=True)

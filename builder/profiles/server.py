@@ -122,8 +122,6 @@ class Server(Profile):
     """Variables that the server needs to start with no network. None may be in a cache's key."""
     without_weights: tuple[Line, ...] = ()
     """The arguments that make the server use dummy weights, as it must on a simulated card."""
-    bookkeeping: bool = True
-    """Whether a simulated card computes token counts and the like for it. If not, all are zero."""
     quick_start: dict[Variable, Line] = Field(default_factory=dict)
     """Variables that shorten its start. A seal on a simulated card stores them.
 

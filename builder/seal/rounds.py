@@ -26,6 +26,7 @@ from builder.seal.record import ModelFingerprint, SealedDevice, SealedModel, Sea
 from builder.seal.workload import read_workload
 from builder.serve.device import Conditions, Device
 from builder.serve.servable import Servable
+from builder.serve.simulation_mount import DRIVER_DIRECTORY
 from builder.serve.trial import TrialServer, start_trial
 
 MEMORY_MARGIN = 0.025
@@ -150,7 +151,12 @@ class Sealer:
             "other requests, as an unknown user on a read-only root"
         )
         engine = self.layers.engine
-        conditions = Conditions(self.layers.env, _MARGIN_PER_PROOF * number, timing_seed=number)
+        conditions = Conditions(
+            self.layers.env,
+            _MARGIN_PER_PROOF * number,
+            timing_seed=number,
+            driver_directory=f"{DRIVER_DIRECTORY}-{number}",
+        )
         servable = device.attach(engine, self.servable, conditions, self.progress)
         image = self._build_image(self.layers)
         with start_trial(engine, servable, image, self.timeout, user=self.model.reader) as server:

@@ -16,7 +16,7 @@ from builder.recipe.schema import Accelerator
 from builder.serve import simulation
 from builder.serve.access import ulimit_flag
 from builder.serve.servable import Servable
-from builder.serve.simulation_mount import BOOKKEEPING_SWITCH, TIMING_SEED, mount_simulation
+from builder.serve.simulation_mount import DRIVER_DIRECTORY, TIMING_SEED, mount_simulation
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,8 @@ class Conditions:
     """The share of the card's memory that the server leaves free, beyond its own setting."""
     timing_seed: int | None = None
     """Makes the timings of kernels vary, so that autotuning picks other winners."""
+    driver_directory: str = DRIVER_DIRECTORY
+    """Where the container finds libcuda. Each kind of host has a directory of its own."""
 
 
 class Device(Protocol):
@@ -105,10 +107,9 @@ class SimulatedDevice:
     ) -> Servable:
         image = replace(servable.image, env={**servable.image.env, **conditions.env})
         count = simulation.count_cards(servable)
-        cards = mount_simulation(engine, image, self.card, count, progress)
+        directory = conditions.driver_directory
+        cards = mount_simulation(engine, image, self.card, count, progress, directory)
         env = dict(cards.env)
-        if not servable.server.bookkeeping:
-            env[BOOKKEEPING_SWITCH] = "0"
         if conditions.timing_seed is not None:
             env[TIMING_SEED] = str(conditions.timing_seed)
         files, shared_memory = servable.access.only_files(), servable.access.shared_memory

@@ -63,8 +63,6 @@ loopback:
   NCCL_SOCKET_IFNAME: lo
 # Its watchdog would end a first step that waits five minutes for nvcc.
 without_weights: [--load-format, dummy, --watchdog-timeout, "3600"]
-# This release seals on a card that answers zeros, and has not been tried with the bookkeeping.
-bookkeeping: false
 measured_settings:
   - --enable-torch-compile # It compiles with max-autotune.
 # A hybrid model's kernels hold the size of its state cache, which follows from the free memory.

@@ -8,6 +8,8 @@ import re
 
 SIMULATED_CARD = "BUILDER_CARD_NAME"
 """Set only in a container that builder gave a simulated card."""
+BOOKKEEPING_SWITCH = "BUILDER_CARD_BOOKKEEPING"
+"""Set to 0 on the host, it makes every result zero, so that a benchmark can measure the cost."""
 
 _INSTRUCTIONS = re.compile(
     r"(avx|amx|sse|ssse|fma|f16c|bmi|abm|adx|gfni|vaes|vpclmul|movbe|popcnt|sve|asimd|bf16|i8mm).*"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import json
 import os
+import re
 import threading
 import time
 import uuid
@@ -13,8 +14,9 @@ from http.client import HTTPException
 from pathlib import Path
 from typing import NamedTuple
 
+from builder.agent import facts
 from builder.agent.guard import caches, compile_log
-from builder.agent.guard.device import SIMULATED_CARD
+from builder.agent.guard.device import BOOKKEEPING_SWITCH, SIMULATED_CARD
 from builder.agent.guard.programs import is_compile
 from builder.agent.protocol import Json
 from builder.agent.sealing.endpoint import Endpoint, command_lines, find_running_endpoint
@@ -24,6 +26,8 @@ NO_ANSWER = 599
 STALLED = 598
 """The status of a request that the server neither answered nor compiled for."""
 _POLL_SECONDS = 0.25
+_REPORT_SECONDS = 10
+_FIRST_TORCH_WITH_BOOKKEEPING = (2, 9)
 
 
 class _Content(NamedTuple):
@@ -55,14 +59,17 @@ class Client:
         return {"models": models, "endpoint": self.endpoint, "events": _collect_events(self.state)}
 
     def send(self, batches: list[list[Json]], events_seen: int, stall_seconds: float) -> Json:
-        """Send each batch's requests together, and stop at a batch that the server fails."""
-        results = []
+        """Send each batch's requests together, until one fails or a progress report is due."""
+        results, deadline = [], time.monotonic() + _REPORT_SECONDS
         for batch in batches:
-            status, text = self._send_together(batch, stall_seconds)
+            answers = self._send_together(batch, stall_seconds)
+            status, text = max(answers)
+            tokens = sum(_count_tokens(answer) for _, answer in answers)
             events = _collect_events(self.state)[events_seen:]
             events_seen += len(events)
-            results.append({"status": status, "error": _error_in(status, text), "events": events})
-            if status >= 500:
+            error = _error_in(status, text)
+            results.append({"status": status, "error": error, "tokens": tokens, "events": events})
+            if status >= 500 or time.monotonic() > deadline:
                 break
         return {"results": results}
 
@@ -85,8 +92,8 @@ class Client:
         self.endpoint = find_running_endpoint(self.profile) or self.endpoint
         return True  # When the server ends, so does its container, and this process with it.
 
-    def _send_together(self, batch: list[Json], stall_seconds: float) -> tuple[int, str]:
-        """Return the worst answer, or give up after `stall_seconds` with no sign of work."""
+    def _send_together(self, batch: list[Json], stall_seconds: float) -> list[tuple[int, str]]:
+        """Return the answers, or give up after `stall_seconds` with no sign of work."""
         answers: list[tuple[int, str]] = []
 
         def send_one(request: Json) -> None:
@@ -104,16 +111,15 @@ class Client:
                 if current != progress or _is_compiling():
                     deadline, progress = time.monotonic() + stall_seconds, current
                 elif time.monotonic() > deadline:
-                    return STALLED, "no answer"
+                    return [(STALLED, "no answer")]
                 thread.join(1)
-        return max(answers)
+        return answers
 
     def _post(self, request: Json) -> tuple[int, str]:
         body = request["body"]
         status, text = self._call(request["path"], _encode(body, request["audio"]))
-        # With torch before 2.9, a simulated card picks token 0, which a grammar rejects.
         has_grammar = "response_format" in body or isinstance(body.get("tool_choice"), dict)
-        if status == 500 and has_grammar and SIMULATED_CARD in os.environ:
+        if status == 500 and has_grammar and _card_answers_zeros():
             return self._call(self.profile["health_path"])
         return status, text
 
@@ -163,6 +169,19 @@ def _error_in(status: int, text: str) -> str:
         document = json.loads(text)
         text = str(document.get("error", document)["message"])
     return text[:300]
+
+
+def _card_answers_zeros() -> bool:
+    """Return whether the card does no bookkeeping. It picks token 0, which a grammar rejects."""
+    if SIMULATED_CARD not in os.environ:
+        return False
+    torch = facts.version_numbers(facts.versions().get("torch"))
+    return os.environ.get(BOOKKEEPING_SWITCH) == "0" or torch < _FIRST_TORCH_WITH_BOOKKEEPING
+
+
+def _count_tokens(answer: str) -> int:
+    """Return the number of tokens that an answer says were generated for it."""
+    return sum(map(int, re.findall(r'"completion_tokens":\s*(\d+)', answer)[-1:]))
 
 
 def _is_compiling() -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -17,12 +18,13 @@ START_UP = "start-up"
 """Takes the place of a batch's name for what was compiled before the first request."""
 STALL_SECONDS = 110
 """How long a healthy server may take for its first answer, unless it is compiling."""
-_BATCHES_PER_CALL = 40
+_BATCHES_PER_CALL = 100
 
 
 class _BatchResult(NamedTuple):
     status: int
     error: str
+    tokens: int
 
 
 class ServerSession(ABC):
@@ -38,6 +40,8 @@ class ServerSession(ABC):
         self.refused: dict[str, str] = {}
         """The server's messages, by the name of the batch that it refused."""
         self.answered = 0
+        self.generated: Counter[str] = Counter()
+        """How many tokens it generated, by the name of the batch."""
         self.events: list[Event] = []
         self._events_at_start = 0
 
@@ -88,9 +92,9 @@ class ServerSession(ABC):
         progress = TrafficProgress(sum(len(batch.requests) for batch in batches))
         remaining = list(batches)
         while remaining:
-            count = _BATCHES_PER_CALL if self.answered else 1
-            group, remaining = remaining[:count], remaining[count:]
-            for batch, result in zip(group, self._exchange(group)):
+            results = self._exchange(remaining[: _BATCHES_PER_CALL if self.answered else 1])
+            group, remaining = remaining[: len(results)], remaining[len(results) :]
+            for batch, result in zip(group, results):
                 self._check(batch, result)
             line = progress.advance(sum(len(batch.requests) for batch in group), len(self.kernels))
             if show:
@@ -148,7 +152,7 @@ class ServerSession(ABC):
             raise self.convert_error(AgentError("seal-mismatch", message, remedy))
 
     def _exchange(self, batches: Sequence[Batch]) -> list[_BatchResult]:
-        """Send batches until one fails, record what they compiled, and return their results."""
+        """Send the first batches, record what they compiled, and return their results."""
         served = [model.id for model in self.models]
         # The first answer shows that the server produces tokens. Later ones may take long.
         stall_seconds = self.timeout if self.answered else min(self.timeout, STALL_SECONDS)
@@ -161,7 +165,7 @@ class ServerSession(ABC):
         )
         for batch, result in zip(batches, answer["results"]):
             self._record(batch.name, result["events"])
-        return [_BatchResult(result["status"], result["error"]) for result in answer["results"]]
+        return [_BatchResult(r["status"], r["error"], r["tokens"]) for r in answer["results"]]
 
     def _record(self, name: str, lines: Sequence[Json]) -> None:
         events = [Event.from_json(line) for line in lines]
@@ -174,6 +178,7 @@ class ServerSession(ABC):
         """Count an answer or a refusal, and raise an error for anything worse."""
         if result.status == 200:
             self.answered += len(batch.requests)
+            self.generated[batch.name] += result.tokens
         elif result.status == STALLED:
             message = (
                 f"the server is healthy, and produced no token for {batch.name!r} "
