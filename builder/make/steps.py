@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import shlex
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +13,7 @@ from typing import TYPE_CHECKING
 from builder.context.plan import LABEL_PREFIX, Plan
 from builder.engine.detect import find_engine
 from builder.engine.protocol import Engine, Image
-from builder.errors import CheckFailedError
+from builder.errors import BuilderError, CheckFailedError
 from builder.formats.values import checked_tag
 from builder.image.identity import is_as_built
 from builder.make.building import build_image, require_disk
@@ -27,6 +30,7 @@ from builder.progress import Progress
 from builder.recipe.targets import Target
 from builder.resolve.bases import BaseImage
 from builder.resolve.build_sdk import with_sdk
+from builder.seal.report import SealResult
 from builder.seal.request import SealOptions
 from builder.seal.steps import seal
 from builder.verify import inheritance
@@ -58,10 +62,10 @@ def make(target: Target, options: MakeOptions, progress: Progress) -> MakeResult
     result = None
     if pusher and not (sealing or options.no_cache):
         result = phases.reuse_from_registry(pusher)
-    if result is None:
-        result = phases.build_and_verify()
-    if sealing and result.ok:
-        result = phases.seal(result, sealing)
+    if sealing:
+        result = phases.build_and_seal(sealing)
+    elif result is None:
+        result = phases.verify_and_tag(*phases.build())
     if pusher and result.ok and not result.pushed:
         result = phases.push(result, pusher)
     if options.export and result.ok:
@@ -136,24 +140,64 @@ class _Phases:
         self.progress.note("The registry has an image of the same inputs, so nothing is built.")
         return MakeResult(target=self.plan.target.name, image=pushed.tag, pushed=pushed)
 
-    def build_and_verify(self) -> MakeResult:
-        """Build the image unless it is up to date, run the gate, and tag the image if it passes."""
+    def build(self) -> tuple[Image, bool]:
+        """Build the image unless it is up to date. Return it, and whether it was built."""
         image = None
         # Only a build writes the registry cache, even if each of its steps is cached here.
         if not (self.options.no_cache or self.options.cache.destination):
             image = self._find_current_image()
-        built = image is None
         if image is None:
-            image = self._build()
-        else:
-            self.progress.note(f"{self.tag} was built from the same inputs, so nothing is rebuilt.")
+            return self._build(), True
+        self.progress.note(f"{self.tag} was built from the same inputs, so nothing is rebuilt.")
+        return image, False
 
+    def verify_and_tag(self, image: Image, built: bool) -> MakeResult:
+        """Run the whole gate, and tag the image if it passes."""
+        result = self._verify(image, built, starts_server=True)
+        return self._tag(result) if result.ok else result
+
+    def build_and_seal(self, options: SealOptions) -> MakeResult:
+        """Build, verify and seal the image. If the proof holds, the sealed image is the result.
+
+        A seal that passes has shown that the server works, so the gate does not start it as well.
+        After a seal that fails it does, and the unsealed image is tagged only if it serves.
+        """
+        image, built = self.build()
+        result = self._verify(image, built, starts_server=bool(options.from_file))
+        if not result.ok:
+            return result
+        with self._temporary_tag(image) as name:
+            try:
+                sealed = seal(self.engine, name, options, self.progress)
+            except BuilderError:
+                self.verify_and_tag(image, built)
+                raise
+            result = self._tag(result) if sealed.image else self.verify_and_tag(image, built)
+        return self._add_seal(result, sealed, options)
+
+    @contextmanager
+    def _temporary_tag(self, image: Image) -> Iterator[str]:
+        """Name an image that has not earned its tag, since a layer is built on a name."""
+        name = f"{split_tag(self.tag)[0]}:unproved-{uuid.uuid4().hex[:12]}"
+        self.engine.tag(image.id, name)
+        try:
+            yield name
+        finally:
+            with suppress(BuilderError):
+                self.engine.remove(name)
+
+    def _verify(self, image: Image, built: bool, *, starts_server: bool) -> MakeResult:
         target = self.plan.target
         verdict = verify_image(
-            self.engine, image.id, target.search, name=self.tag, progress=self.progress
+            self.engine,
+            image.id,
+            target.search,
+            name=self.tag,
+            starts_server=starts_server,
+            progress=self.progress,
         )
         verdict = add_model_check(verdict, self.plan.model)
-        result = MakeResult(
+        return MakeResult(
             verdict.checks,
             verdict.other_findings,
             target=target.name,
@@ -163,15 +207,14 @@ class _Phases:
             verdict=verdict,
             model=self.plan.model,
         )
-        if not result.ok:
-            return result
-        if built:
-            self.engine.tag(image.id, self.tag)
+
+    def _tag(self, result: MakeResult) -> MakeResult:
+        assert result.id is not None
+        self.engine.tag(result.id, self.tag)
         return replace(result, image=self.tag, confirm=self._confirming_command(self.tag))
 
-    def seal(self, result: MakeResult, options: SealOptions) -> MakeResult:
-        """Seal the verified image. If the proof holds, the sealed image becomes the result."""
-        sealed = seal(self.engine, self.tag, options, self.progress)
+    def _add_seal(self, result: MakeResult, sealed: SealResult, options: SealOptions) -> MakeResult:
+        unsealed = self.tag if result.ok else None
         new_findings = [each for each in sealed.other_findings if each not in result.findings]
         if sealed.image:
             result = replace(
@@ -187,7 +230,7 @@ class _Phases:
             result,
             checks=(*result.checks, *sealed.checks),
             other_findings=(*result.other_findings, *new_findings),
-            unsealed=self.tag,
+            unsealed=unsealed,
             sealed=sealed,
         )
 

@@ -88,12 +88,14 @@ def verify_image(
     fresh: bool = False,
     request: serves.ServeRequest | None = None,
     name: str | None = None,
+    starts_server: bool = True,
     progress: Progress,
 ) -> Verdict:
     """Run the gate of `make`, `verify` and `push`. With no `target`, the image's receipt sets it.
 
     A pass is remembered while the image, the checks and the known patches stay the same.
-    `name` is what the advice calls the image.
+    `name` is what the advice calls the image. A caller that is about to start the server itself
+    may turn `starts_server` off.
     """
     details = engine.existing(image)
     name = name or image
@@ -103,13 +105,13 @@ def verify_image(
         return evidence.conclude(image, name)
 
     stored_form = TypeAdapter(_Evidence)
-    key = _cache_key(details, search)
+    key = (*_cache_key(details, search), f"starts_server={starts_server}")
     remembered = None if fresh else memo.recall("gate-evidence", *key)
     if remembered:
         return stored_form.validate_python(remembered).conclude(image, name)
 
     expectation = read_expectation(engine, details, search, None)
-    evidence = _collect_evidence(engine, details, expectation, False, None, progress)
+    evidence = _collect_evidence(engine, details, expectation, False, None, progress, starts_server)
     verdict = evidence.conclude(image, name)
     stored = None
     if verdict.ok and all(finding.id != serves.NOT_TRIED for finding in verdict.findings):
@@ -132,6 +134,7 @@ def _collect_evidence(
     uses_device: bool,
     request: serves.ServeRequest | None,
     progress: Progress,
+    starts_server: bool = True,
 ) -> _Evidence:
     """Run every check: those on the card, those inside the image, and then the server itself."""
     entry_point = follow_entry_point(engine, image)
@@ -144,7 +147,9 @@ def _collect_evidence(
 
     inspection = inspect_image(checker, expectation, entry_point.check, progress)
     waivers = expectation.recipe.checks.waive if expectation.recipe else ()
-    if not request and image.platform != engine.platform:
+    if not starts_server:
+        served = serves.skip("the seal starts the server")
+    elif not request and image.platform != engine.platform:
         served = serves.skip(f"this host runs no server for {image.platform}")
     elif not request and not waived(inspection, waivers).ok:
         served = serves.skip("the faults above come first")

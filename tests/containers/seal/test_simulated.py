@@ -124,9 +124,23 @@ def test_make_seals_in_one_command(docker, project):
     docker.remove(ran.json["unsealed"])
     assert (ran.json["image"], ran.json["id"]) == (tag, sealed.id)
     assert (sealed.command[-1], ran.json["sealed"]["parent"]) == ("half", unsealed.id)
-    assert "kernels-left" not in ran.ids
+    assert "kernels-left" not in ran.ids and "Starting vLLM" not in ran.stderr
     assert project.builder("make", *flags, "--", "--dtype", "half").status == 2
     assert "made for one model" in project.builder("make", "--target", "app", "--seal").stderr
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(("argument", "serves"), [("--restless", True), ("--die=now", False)])
+def test_after_a_failed_seal_only_an_image_that_serves_is_tagged(docker, project, argument, serves):
+    small_model(project.root / f"model-{serves}")
+    project.write("recipes/failing.yaml", f"extends: app\ncommand: [/model, {argument}]\n")
+    tag = f"{project.tag}-failing"
+    flags = ["--target", "failing", "--tag", tag, "--model", f"model-{serves}", "--seal"]
+    assert project.builder("make", *flags).status != 0
+    assert docker.inspect(tag) is None and "unproved-" not in docker.call("images").stdout
+    assert bool(docker.inspect(f"{tag}-unsealed")) == serves
+    if serves:
+        docker.remove(f"{tag}-unsealed")
 
 
 @pytest.mark.heavy
