@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=recipe.schema.json
 schema: 1
-description: vLLM 0.17.0 from source for any x86-64 CPU with AVX2; needs no card
+description: vLLM 0.19.1 from source for any x86-64 CPU with AVX2; needs no card
 tried: cpu
 
 base:
@@ -16,7 +16,6 @@ packages:
   - torchvision==0.25.0
   - numba==0.61.2
   # What vLLM's setup.py needs.
-  - grpcio-tools==1.78.0
   - setuptools>=77.0.3,<81
   - setuptools-scm>=8
   # What vLLM needs on every platform (its requirements/common.txt).
@@ -26,28 +25,25 @@ packages:
   - cachetools
   - cbor2
   - cloudpickle
-  - compressed-tensors==0.13.0
+  - compressed-tensors==0.15.0.1
   - depyf==0.20.0
   - diskcache==5.6.3
   - einops
   - fastapi[standard]>=0.115.0
   - filelock>=3.16.1
   - gguf>=0.17.0
-  - grpcio
-  - grpcio-reflection
   - ijson
-  - kaldi-native-fbank>=1.18.7
   - lark==1.2.2
   - llguidance>=1.3.0,<1.4.0
   - lm-format-enforcer==0.11.3
   - mcp
-  - mistral_common[image]>=1.9.1
+  - mistral_common[image]>=1.10.0
   - model-hosting-container-standards>=0.1.13,<1.0.0
   - msgspec
   - ninja
   - numpy
   - openai-harmony>=0.0.3
-  - openai>=1.99.1,<2.25.0
+  - openai>=2.0.0
   - opencv-python-headless>=4.13.0
   - opentelemetry-api>=1.27.0
   - opentelemetry-exporter-otlp>=1.27.0
@@ -73,10 +69,10 @@ packages:
   - tiktoken>=0.6.0
   - tokenizers>=0.21.1
   - tqdm
-  - transformers>=4.56.0,<5
+  - transformers>=4.56.0,!=5.0.*,!=5.1.*,!=5.2.*,!=5.3.*,!=5.4.*,!=5.5.0
   - typing_extensions>=4.10
   - watchfiles
-  - xgrammar==0.1.29
+  - xgrammar>=0.1.32,<1
 # Parts of the CUDA build that nothing loads without a card.
 prune:
   - "**/*.a"
@@ -91,16 +87,14 @@ components:
   kernels:
     script: cpu-kernels/compile.sh
     source: &source
-      pypi: vllm==0.17.0
-      sha256: b0b62e58ef4eb633ef371f2726976372cf6dfcb7ff2ea9ddf7194c1930d5629a
+      pypi: vllm==0.19.1
+      sha256: 9fb88ce6b50991eba41d183584f65f51d7f6015d86a42cdabf79c1c8bd5d66fa
   vllm:
     script: cpu-vllm/package.sh
     source: *source
     needs: [kernels]
     outputs:
       root: /
-
-patches: [vllm-cpu-mixed-batch, vllm-keep-traced-model]
 
 env:
   # Otherwise a sealed kernel keeps the thread count of the machine that compiled it.

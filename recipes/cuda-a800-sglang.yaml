@@ -1,12 +1,12 @@
 # yaml-language-server: $schema=recipe.schema.json
 schema: 1
 extends: cuda-a800
-description: SGLang 0.5.9 for the NVIDIA A800; serves once it is sealed for a model
+description: SGLang 0.5.10.post1 for the NVIDIA A800; serves once it is sealed for a model
 tried: inspected
 
 server: sglang
 system_packages: [libnuma1]
-packages: { replace: [sglang==0.5.9] }
+packages: { replace: [sglang==0.5.10.post1] }
 
 # SGLang masks tokens with a Triton kernel of its own, so it needs none of xgrammar's.
 patches: { replace: [] }

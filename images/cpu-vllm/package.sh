@@ -10,5 +10,7 @@ package="$OUT/root$(python3 -c 'import sysconfig; print(sysconfig.get_path("pure
 rm "$package"/../vllm-*.dist-info/direct_url.json
 sed -i '/direct_url.json/d' "$package"/../vllm-*.dist-info/RECORD
 cp "$NEEDS/kernels/_C.abi3.so" "$package/"
-# vLLM imports `_C` on a CPU with AVX-512, and `_C_AVX2` on any other.
-echo "from . import _C" > "$package/_C_AVX2.py"
+# vLLM imports one of these three names, by the CPU's instruction sets.
+for name in _C_AVX2 _C_AVX512; do
+    echo "from . import _C" > "$package/$name.py"
+done
