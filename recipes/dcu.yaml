@@ -43,6 +43,7 @@ patches:
   - xgrammar-cuda-default
   - xgrammar-triton-wavefront
   - vllm-platform-exclusive
+  - vllm-triton-attention-lengths
 prebuild:
   modules: [xgrammar.kernels.apply_token_bitmask_inplace_cuda]
   only_with:
