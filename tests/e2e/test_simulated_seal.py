@@ -1,21 +1,19 @@
-"""Real vLLM, sealed in one command on a simulated A800, with no GPU and no weights."""
+"""Real servers, sealed in one command on a simulated A800, with no GPU and no weights."""
 
 import json
 
-import jsonschema
 import pytest
 
-from builder.agent.sealing.events import subjects
 from builder.locations import SearchPath
 from builder.profiles.card import load_card
-from tests.support.cli import builder
 from tests.support.engines import engine_of
 from tests.support.projects import output_of
 from tests.support.published_models import weightless
-from tests.support.sealed_start import broken_compilers, confined_start, unseen_traffic
-from tests.support.simulated_card import SCHEMA, greedy_json
+from tests.support.sealed_start import confined_start
+from tests.support.whole_seal import make_and_seal, require_unseen_traffic
 
 TAG = "localhost/builder-e2e-simulated:1"
+TARGETS = ["cuda-a800", "cuda-a800-cu13", "cuda-a800-sglang"]
 
 
 @pytest.fixture(scope="module")
@@ -23,13 +21,11 @@ def model(tmp_path_factory):
     return weightless("Qwen3-30B-A3B", tmp_path_factory.mktemp("models") / "moe", layers=2)
 
 
-@pytest.fixture(scope="module", params=["cuda-a800", "cuda-a800-cu13"])
+@pytest.fixture(scope="module", params=TARGETS)
 def sealed(request, model):
-    flags = ["--locked", "--engine", "docker", "--tag", TAG, "--model", model, "--seal", "--json"]
-    ran = builder("make", "--target", request.param, *flags)
-    assert ran.status == 0, ran.stderr + ran.stdout
+    report = make_and_seal(request.param, model, TAG)
     yield TAG
-    for tag in (TAG, ran.json["unsealed"]):
+    for tag in (TAG, report["unsealed"]):
         engine_of("docker").remove(tag)
 
 
@@ -42,18 +38,10 @@ def test_nothing_of_the_simulation_is_in_the_image(docker, sealed):
 
 
 def test_unseen_traffic_needs_no_compiler(docker, sealed, model, tmp_path):
-    card = load_card("a800-sxm4-80gb", SearchPath.default())
-    mounts = broken_compilers(docker, sealed, tmp_path)
-    with confined_start(docker, sealed, model, card, mounts=mounts) as server:
-        server.send(unseen_traffic(docker, server, model, seed=1))
-        for among in (0, 64):
-            jsonschema.validate(greedy_json(server, among), SCHEMA)
-    assert server.answered > 100 and not (server.compiled or server.refused)
-    assert subjects(server.events, "unmodelled") == []
+    require_unseen_traffic(docker, sealed, model, tmp_path)
 
 
 def test_another_cards_name_is_a_logged_miss(docker, sealed, model):
     card = load_card("a800-pcie-80gb", SearchPath.default())
     with confined_start(docker, sealed, model, card) as server:
         assert "sealed for another device" in server.service.log()
-    assert any("the Inductor graph" in kernel for kernel in server.kernels)

@@ -96,7 +96,7 @@ def check_bookkeeping(engine, image):
 
 def greedy_json(server, among=0):
     """Return the answer to a request for SCHEMA, sent together with `among` plain requests."""
-    arguments = [server.models[0]["id"], json.dumps(SCHEMA), str(among)]
+    arguments = [server.models[0].id, json.dumps(SCHEMA), str(among)]
     outcome = server.service.execute(["python3", "-c", _ASK_FOR_JSON, *arguments])
     assert outcome.status == 0, outcome.stderr
     return json.loads(outcome.stdout)

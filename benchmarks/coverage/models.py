@@ -1,0 +1,43 @@
+"""Reads runs.yaml, and writes the model of a run."""
+
+import json
+import math
+import shutil
+from pathlib import Path
+
+import yaml
+from huggingface_hub import hf_hub_download
+
+from tests.support.models import safetensors_bytes
+from tests.support.published_models import weightless
+
+RUNS = yaml.safe_load(Path(__file__).with_name("runs.yaml").read_text())
+
+
+def write_model(run, directory):
+    if "hub" in run:
+        for name in run["files"]:
+            (directory / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(hf_hub_download(run["hub"], name), directory / name)
+        return directory
+    weightless(run["model"], directory, run["layers"], run.get("config"))
+    if "draft" in run:
+        weightless(run["model"], directory / "draft", run["draft"])
+    if "adapter" in run:
+        config = json.loads((directory / "config.json").read_text())
+        _write_adapter(directory / "adapter", config, run["adapter"])
+    return directory
+
+
+def _write_adapter(directory, config, rank):
+    """Write a LoRA adapter of zeros for the query projections. Its weights are always loaded."""
+    width, header, end = config["hidden_size"], {}, 0
+    for layer in range(config["num_hidden_layers"]):
+        for part, shape in ("A", [rank, width]), ("B", [width, rank]):
+            start, end = end, end + 2 * math.prod(shape)
+            name = f"base_model.model.model.layers.{layer}.self_attn.q_proj.lora_{part}.weight"
+            header[name] = {"dtype": "BF16", "shape": shape, "data_offsets": [start, end]}
+    settings = {"peft_type": "LORA", "r": rank, "lora_alpha": rank, "target_modules": ["q_proj"]}
+    directory.mkdir()
+    (directory / "adapter_config.json").write_text(json.dumps(settings))
+    (directory / "adapter_model.safetensors").write_bytes(safetensors_bytes(header, bytes(end)))

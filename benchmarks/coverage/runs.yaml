@@ -1,0 +1,130 @@
+# Each run seals one model, and fills the table's rows for the families that it `covers`.
+#
+#   model      a file of tests/support/published/, cut to `layers`, with `config` merged in
+#   hub        instead, a small model of the hub, of which only these `files` are fetched
+#   draft      the layers of a draft model of the same widths, in /model/draft
+#   adapter    the rank of a LoRA adapter, in /model/adapter
+#   packages   what the image needs besides the target's own
+dense:
+  covers: [dense BF16, LoRA, "`-tp 4`"]
+  model: Llama-3.1-8B
+  layers: 2
+  adapter: 16
+  arguments: [-tp, "4", --enable-lora, --lora-modules, tuned=/model/adapter]
+moe:
+  covers: [MoE]
+  model: Qwen3-30B-A3B
+  layers: 2
+awq:
+  covers: [AWQ, ngram]
+  model: Llama-3.1-8B
+  layers: 2
+  config:
+    torch_dtype: float16
+    quantization_config:
+      quant_method: awq
+      bits: 4
+      group_size: 128
+      version: gemm
+      zero_point: true
+      modules_to_not_convert: [lm_head]
+  arguments: [--speculative-config, '{"method": "ngram", "num_speculative_tokens": 3}']
+gptq:
+  covers: [GPTQ, "`-pp 2`"]
+  model: Llama-3.1-8B
+  layers: 2
+  config:
+    torch_dtype: float16
+    quantization_config:
+      quant_method: gptq
+      bits: 4
+      group_size: 128
+      desc_act: false
+      sym: true
+      modules_in_block_to_quantize:
+        - self_attn.q_proj
+        - self_attn.k_proj
+        - self_attn.v_proj
+        - self_attn.o_proj
+        - mlp.gate_proj
+        - mlp.up_proj
+        - mlp.down_proj
+  arguments: [-pp, "2"]
+w8a8:
+  covers: [W8A8, EAGLE]
+  model: Llama-3.1-8B
+  layers: 2
+  draft: 1
+  config:
+    quantization_config:
+      quant_method: compressed-tensors
+      format: int-quantized
+      ignore: [lm_head]
+      config_groups:
+        group_0:
+          targets: [Linear]
+          weights: { num_bits: 8, type: int, symmetric: true, strategy: channel }
+          input_activations: { num_bits: 8, type: int, symmetric: true, strategy: token, dynamic: true }
+  arguments:
+    - --speculative-config
+    - '{"method": "eagle", "model": "/model/draft", "num_speculative_tokens": 2}'
+fp8-cache:
+  covers: [an fp8 KV cache]
+  model: Llama-3.1-8B
+  layers: 2
+  arguments: [--kv-cache-dtype, fp8]
+deepseek:
+  covers: [FP8 through Marlin, DeepSeek's MLA with MTP]
+  model: DeepSeek-V3
+  layers: 2
+  arguments: [--speculative-config, '{"method": "mtp", "num_speculative_tokens": 1}']
+qwen3.5:
+  covers: [a Qwen3.5 hybrid with pictures and video]
+  model: Qwen3.5-9B
+  layers: 4
+  config: { vision_config: { depth: 2 } }
+qwen2-vl:
+  covers: [Qwen2-VL with pictures and video]
+  model: Qwen2-VL-7B
+  layers: 2
+  config: { vision_config: { depth: 2 } }
+gemma3:
+  covers: [Gemma 3 with pictures]
+  model: gemma-3-27b
+  layers: 2
+  config:
+    text_config: { layer_types: [sliding_attention, full_attention] }
+    vision_config: { num_hidden_layers: 2 }
+mamba2:
+  covers: [a Mamba2 hybrid]
+  model: Nemotron-H-8B
+  layers: 3
+  config: { hybrid_override_pattern: "M*-" }
+gpt-oss:
+  covers: [gpt-oss]
+  model: gpt-oss-20b
+  layers: 2
+embeddings:
+  covers: [embeddings]
+  hub: sentence-transformers/all-MiniLM-L6-v2
+  files:
+    - config.json
+    - tokenizer.json
+    - tokenizer_config.json
+    - modules.json
+    - sentence_bert_config.json
+    - 1_Pooling/config.json
+reranker:
+  covers: [a reranker]
+  hub: cross-encoder/ms-marco-MiniLM-L6-v2
+  files: [config.json, tokenizer.json, tokenizer_config.json]
+whisper:
+  covers: [Whisper]
+  hub: openai/whisper-tiny
+  files:
+    - config.json
+    - generation_config.json
+    - preprocessor_config.json
+    - tokenizer.json
+    - tokenizer_config.json
+  packages: ["vllm[audio]"]
