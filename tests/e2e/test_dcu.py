@@ -22,9 +22,9 @@ LIST_CODE_OBJECTS = """
 
 
 @contextmanager
-def base_and_tag(engine, torch):
-    tag = f"localhost/builder-e2e-dcu:torch{torch}"
-    with standin(engine, torch) as base:
+def base_and_tag(engine):
+    tag = "localhost/builder-e2e-dcu:1"
+    with standin(engine) as base:
         try:
             yield base, tag
         finally:
@@ -60,7 +60,7 @@ def require_a_server_start(image):
 
 
 def test_both_failures_show_on_the_standin_and_the_build_cures_them(docker, tmp_path):
-    with base_and_tag(docker, "2.5.1") as (base, tag):
+    with base_and_tag(docker) as (base, tag):
         before = symptoms.guided_request(docker, base)
         assert symptoms.THREADS_ERROR in before["log"]
         assert before["compilers"]
@@ -88,12 +88,3 @@ def test_both_failures_show_on_the_standin_and_the_build_cures_them(docker, tmp_
         require_a_server_start(tag)
         assert loaded_hyhal(docker, tag) == {"/opt/dtk/.hyhal/rocm_smi/lib"}
         assert loaded_hyhal(docker, tag, write_host_hyhal(tmp_path)) == {"/opt/hyhal/lib"}
-
-
-def test_the_prebuild_works_through_torch_2_4(docker):
-    with base_and_tag(docker, "2.4.1") as (base, tag):
-        made = make(base, tag, "--arch", "gfx906")
-        assert made.status == 0, made.stdout + made.stderr
-        version = output_of(docker, tag, "python3", "-c", "import torch; print(torch.__version__)")
-        assert version.startswith("2.4.1")
-        require_guided_json(docker, tag, made)

@@ -9,14 +9,13 @@ RUN --mount=type=secret,id=env,target=/run/builder/env \
     sh /run/steps/step.sh sh /run/steps/install-system.sh hipcc librocthrust-dev g++ patchelf python3
 
 # Python 3.10 in /usr/local, where the vendor has it. `import torch` needs no more than its CPU build.
-ARG TORCH=2.5.1
 RUN --mount=type=secret,id=env,target=/run/builder/env \
     --mount=type=secret,id=ca.pem,target=/run/builder/ca.pem \
     --mount=type=bind,source=steps,target=/run/steps \
     --mount=type=bind,source=local,target=/run/builder/local \
     rm -rf /usr/local/* && \
     sh /run/steps/step.sh /usr/bin/python3 /run/steps/install_toolchain.py /usr/local \
-        python=3.10 "pytorch $TORCH.* cpu_generic*" numpy=1.26 pybind11=2.13 ninja "setuptools<80"
+        python=3.10 "pytorch 2.5.1.* cpu_generic*" numpy=1.26 pybind11=2.13 ninja "setuptools<80"
 
 RUN --mount=type=secret,id=env,target=/run/builder/env \
     --mount=type=secret,id=ca.pem,target=/run/builder/ca.pem \

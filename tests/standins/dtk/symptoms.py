@@ -2,8 +2,11 @@
 
 import json
 import re
+import shlex
 from pathlib import Path
+from typing import NamedTuple
 
+from builder.engine.mounts import bind_mount
 from builder.engine.protocol import Container
 
 THREADS_ERROR = "unsupported option '--threads'"
@@ -29,6 +32,24 @@ def serve_with_cuda_layer(engine, image):
     serve = "vllm serve /model --disable-frontend-multiprocessing --host 127.0.0.1"
     outcome = _in_a_shell(engine, image, f"source /opt/dtk/cuda/env.sh; {serve}")
     return outcome.stdout + outcome.stderr
+
+
+class Served(NamedTuple):
+    statuses: list[int]
+    launches: str
+    """The names of the kernels that reached the HIP runtime."""
+    log: str
+
+
+def serve_json_schema(engine, image, model, arguments):
+    """Starts vLLM on the serving stand-in, and sends a plain request and one with a schema."""
+    script = Path(__file__).with_name("serve_and_ask.py").read_bytes()
+    flags = ["--mount", bind_mount(model, "/model")]
+    outcome = _in_a_shell(
+        engine, image, f"python3 - {shlex.join(arguments)}", stdin=script, flags=flags
+    )
+    assert outcome.status == 0, outcome.stderr
+    return Served(**json.loads(outcome.stdout), log=outcome.stderr)
 
 
 def _in_a_shell(engine, image, line, **options):

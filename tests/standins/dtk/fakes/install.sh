@@ -1,4 +1,4 @@
-# Lays out /opt/dtk around Debian's hipcc, and makes a CPU build of torch pass for a HIP one.
+# Lays out /opt/dtk around Debian's hipcc, and makes another build of torch pass for a HIP one.
 set -eu
 cd "$(dirname "$0")"
 site=/usr/local/lib/python3.10/site-packages
@@ -26,8 +26,3 @@ patchelf --add-needed libgalaxyhip.so.5 --add-needed librocm_smi64.so.2 "$site"/
 install -D -m 644 HIPContext.h "$site/torch/include/ATen/hip/HIPContext.h"
 echo 'hip = "6.1.25065"' >>"$site/torch/version.py"
 cat torch_cuda.py >>"$site/torch/cuda/__init__.py"
-
-# vLLM 0.7.2 was made for torch 2.5, which imports this itself. The vendor's fork runs on 2.4 too.
-if grep -q '^__version__ = .2\.4\.' "$site/torch/version.py"; then
-    echo 'from . import config' >>"$site/torch/_inductor/__init__.py"
-fi

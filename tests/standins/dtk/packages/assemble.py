@@ -1,4 +1,7 @@
-"""Installs vLLM 0.7.2, and puts xgrammar 0.1.15 together from the releases on either side of it."""
+"""Installs vLLM 0.7.2, and puts xgrammar 0.1.15 together from the releases on either side of it.
+
+Any arguments are requirements to install first.
+"""
 
 import re
 import shutil
@@ -55,6 +58,8 @@ def install_vllm():
     relabel("vllm", "0.7.2+das.standin")
 
 
+if sys.argv[1:]:
+    install(*sys.argv[1:])
 install_vllm()
 assemble_xgrammar()
 # Writes the bytecode that the vendor's pip would have, for the modules in use.
