@@ -2,7 +2,7 @@
 schema: 1
 extends: cuda-a800
 description: SGLang 0.5.10.post1 for the NVIDIA A800; serves once it is sealed for a model
-tried: inspected
+tried: simulated
 
 server: sglang
 system_packages: [libnuma1]

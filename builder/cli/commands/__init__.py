@@ -6,5 +6,5 @@ Exit status: 0 fine, 1 a check failed, 2 bad input, 3 something is missing on th
 Examples:
   builder list
   builder make --target dcu
-  builder verify vllm/vllm-openai:v0.17.0 --target cuda-a800
+  builder verify vllm/vllm-openai:v0.19.1 --target cuda-a800
 """

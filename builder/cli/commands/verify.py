@@ -63,7 +63,7 @@ def command(
 
     Examples:
       builder verify builder-cuda-a800:latest
-      builder verify vllm/vllm-openai:v0.17.0 --target cuda-a800 --junit verify.xml
+      builder verify vllm/vllm-openai:v0.19.1 --target cuda-a800 --junit verify.xml
       builder verify builder-cuda-a800 --simulate a800-pcie-80gb --model ./Qwen3-8B -- -tp 2
       builder verify builder-dcu:sealed-qwen3-8b --device --model ./Qwen3-8B
     """

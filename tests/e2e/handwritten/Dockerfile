@@ -14,7 +14,7 @@ RUN --mount=type=secret,id=env --mount=type=secret,id=ca.pem . /run/secrets/env 
  && export SSL_CERT_FILE=/run/secrets/ca.pem PIP_CERT=/run/secrets/ca.pem \
  && python3 -m venv /opt/venv \
  && pip install --no-cache-dir uv \
- && uv pip install --no-cache --python /opt/venv/bin/python vllm==0.17.0
+ && uv pip install --no-cache --python /opt/venv/bin/python vllm==0.19.1
 
 ENTRYPOINT ["vllm", "serve"]
 CMD ["/model"]
