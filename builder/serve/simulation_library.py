@@ -46,12 +46,22 @@ def library_folder(engine: Engine, platform: str, progress: Progress) -> Path:
     The Python package that does the card's bookkeeping lies beside it.
     """
     sources = {name: file.read_bytes() for name, file in files_below(SOURCES).items()}
-    key = hashlib.sha256(repr((sources, platform, _SUITE, _OTHER_NAMES)).encode()).hexdigest()
-    folder = cache_dir("simulated-card", key[:16])
-    if not (folder / DRIVER).exists():
+    folder = cache_dir("simulated-card", _digest(sources, platform))
+    if (folder / DRIVER).exists():
+        return folder
+    c_sources = {
+        n: content for n, content in sources.items() if not n.startswith(BOOKKEEPING + "/")
+    }
+    library = cache_dir("simulated-card", _digest(c_sources, platform)) / DRIVER
+    if not library.exists():
         progress.note("The simulated card is compiled first. Later starts reuse it.")
-        install(_compiled(engine, platform, sources, progress), folder)
+        write_atomically(library, _compiled(engine, platform, c_sources, progress))
+    install(library.read_bytes(), folder)
     return folder
+
+
+def _digest(sources: Mapping[str, bytes], platform: str) -> str:
+    return hashlib.sha256(repr((sources, platform, _SUITE, _OTHER_NAMES)).encode()).hexdigest()[:16]
 
 
 def install(library: bytes, folder: Path) -> None:
