@@ -12,6 +12,7 @@ from .sizes import LARGE, SMALL
 _HEAVY = re.compile(r"(mm|mv|dot)(_|$)|conv(?!ert)|attention|(^|_)linear|fft|linalg|rnn|cdist")
 _INDEXING = re.compile(r"_?(index|gather|take|put_$|scatter\w*_$)")
 """These touch little of their first tensor, however large that is."""
+_LOOKUPS = ("index", "index_select", "gather")
 _COPYING = ("copy_", "zero_")
 _LEAST_TO_INSPECT = 1 << 12
 """From this size on, it is quicker to see that a copy's source is zero than to copy it."""
@@ -42,6 +43,9 @@ def deciding_inputs(
         if inputs[0].is_floating_point() and inputs[0].numel() > LARGE:
             return ()  # A KV cache, whose pages would all be allocated in time.
         return None if _largest(inputs[1:]) <= LARGE else ()
+    if name in _LOOKUPS and inputs[0].is_floating_point() and inputs[0].numel() > SMALL:
+        # The indexes may be placeholders, which a kernel that is not run would have replaced.
+        return inputs[:1] if _largest(touched) <= LARGE else ()
     if _INDEXING.match(name):
         touched = touched[1:]
     largest = _largest(touched)

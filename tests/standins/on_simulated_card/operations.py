@@ -118,6 +118,13 @@ class Operations(unittest.TestCase):
             self.assertEqual(copy.copy_(source).sum(), 3)
             self.assertEqual(copy.copy_(source.zero_()).count_nonzero(), 0)
 
+    def test_any_index_finds_zeros_in_blank_weights(self):
+        table = torch.zeros(VOCABULARY, 64, device="cuda")
+        placeholders = torch.tensor([-3, 5], device="cuda")
+        self.assertEqual(functional.embedding(placeholders, table).count_nonzero(), 0)
+        table[5] = 1
+        self.assertEqual(functional.embedding(placeholders.abs(), table).sum(), 64)
+
     def test_packed_weights_are_unpacked_only_if_they_hold_data(self):
         packed = torch.zeros(1 << 22, dtype=torch.int32, device="cuda")
         unpacked = torch.zeros_like(packed)
