@@ -18,3 +18,5 @@ OPERATORS = {
 for namespace, names in OPERATORS.items():
     for name in names:
         setattr(getattr(torch.ops, namespace), name, lambda *arguments: None)
+# This one only lets a captured graph's output be freed early.
+torch.ops._C.weak_ref_tensor = lambda tensor: tensor
