@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import json
+import math
 import os
 import re
 import threading
@@ -27,6 +28,7 @@ STALLED = 598
 """The status of a request that the server neither answered nor compiled for."""
 _POLL_SECONDS = 0.25
 _REPORT_SECONDS = 10
+_SILENT_SECONDS = 60
 _FIRST_TORCH_WITH_BOOKKEEPING = (2, 9)
 
 
@@ -45,14 +47,20 @@ class Client:
         self.timeout = request["timeout"]
 
     def wait_until_healthy(self) -> Json:
-        """Return the server's models, its endpoint and the compile log. No models is a timeout."""
-        deadline = time.monotonic() + self.timeout
+        """Return the server's models, its endpoint and the compile log, or else a `failure`."""
+        deadline, last_answer = time.monotonic() + self.timeout, math.inf
         while True:
-            may_start = self.locate_server()
-            if may_start and self._call(self.profile["health_path"], timeout=5)[0] == 200:
+            if not self.locate_server():
+                return {"failure": "ended as it started"}
+            if self._call(self.profile["health_path"], timeout=5)[0] == 200:
                 break
-            if not may_start or time.monotonic() > deadline:
-                return {"models": None, "endpoint": self.endpoint, "events": []}
+            # As a container's first process, SGLang cannot kill itself, and hangs after an error.
+            if self._call("/v1/models", timeout=5)[0] != NO_ANSWER:
+                last_answer = time.monotonic()
+            elif time.monotonic() - last_answer > _SILENT_SECONDS:
+                return {"failure": "stopped answering before it was healthy"}
+            if time.monotonic() > deadline:
+                return {"failure": f"was not healthy after {self.timeout} s (see `--timeout`)"}
             time.sleep(_POLL_SECONDS)
         status, text = self._call("/v1/models")
         models = json.loads(text)["data"] if status == 200 else []

@@ -75,8 +75,8 @@ class ServerSession(ABC):
     def wait_until_healthy(self) -> None:
         """Wait for the server to start, and read its models."""
         answer = self.ask("wait", when="as it started")
-        if answer["models"] is None:
-            raise self.explain_failure(f"was not healthy after {self.timeout} s (see `--timeout`)")
+        if "failure" in answer:
+            raise self.explain_failure(answer["failure"])
         if not answer["models"]:
             raise self.explain_failure("is healthy, and lists no model at /v1/models")
         self.endpoint = Endpoint(*answer["endpoint"])
