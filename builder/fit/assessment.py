@@ -35,7 +35,7 @@ class Assessor:
 
     def assess(self, card: Card, figures: MemoryFigures) -> CardFit:
         """Return the answer for `card`, on which the server logged `figures`."""
-        figures, estimated = self._add_graphs(figures)
+        figures, estimated = self._add_graphs(self._add_length(figures))
         if figures.shortage:
             return self._refuse(card, figures, estimated)
         fit = replace(
@@ -49,7 +49,11 @@ class Assessor:
         if "kv_cache" in estimated and (figures.concurrency or 0) < 1:
             return self._refuse(card, replace(figures, longest=figures.tokens), estimated)
         longest = min(_round_context(figures.tokens), self.shapes.context or figures.length)
-        return replace(fit, longest_context=max(longest, figures.length))
+        if (
+            figures.concurrency or 0
+        ) >= 1:  # SGLang also starts with less, and cuts requests short.
+            longest = max(longest, figures.length)
+        return replace(fit, longest_context=longest)
 
     def assess_oversized(self, card: Card, large: Card, figures: MemoryFigures) -> CardFit:
         """Return the answer for a `card` that is too small, from `figures` on a `large` one."""
@@ -91,6 +95,13 @@ class Assessor:
             longest_context=longest,
             suggestions=tuple(self._suggest(card, figures, longest)),
         )
+
+    def _add_length(self, figures: MemoryFigures) -> MemoryFigures:
+        """Add the model's own context, for a server that has not logged one."""
+        length = self.shapes.context
+        if figures.length or not (length and figures.tokens):
+            return figures
+        return replace(figures, length=length, concurrency=figures.tokens / length)
 
     def _add_graphs(self, figures: MemoryFigures) -> tuple[MemoryFigures, tuple[str, ...]]:
         """Add an estimate for graphs that were not captured, and name the figures that it moves."""

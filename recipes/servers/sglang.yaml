@@ -87,17 +87,19 @@ front_end_flags:
   - --log-*
   - --enable-metrics
 
-# From the source of 1.0.1, and not yet run. Its GB are GiB. It measures no activations, and the
-# flags that turn its CUDA graphs off differ between releases, so it starts as it is given.
+# Its GB are GiB. It measures no activations, and sizes its KV cache before it needs nvcc or
+# captures a graph, so it starts as it is given.
 memory:
   figures:
+    - '\bcontext_length=(?P<length>\d+)'
+    - 'KV Cache is allocated\. .*#tokens: (?P<tokens>\d+)'
     - 'Load weight begin\. avail mem=(?P<free_at_start>[\d.]+) GB'
     - 'Load weight end\. .*mem usage=(?P<weights>[\d.]+) GB'
     - 'KV Cache is allocated\. .* KV size: (?P<kv_cache>[\d.]+) GB'
     - 'KV Cache is allocated\. .* K size: (?P<keys>[\d.]+) GB, V size: (?P<values>[\d.]+) GB'
     - 'Capture .* end\. .*mem usage=(?P<graphs>[\d.]+) GB'
     - 'max_total_num_tokens=(?P<tokens>\d+), .*context_len=(?P<length>\d+)'
-  complete: 'max_total_num_tokens=\d+, .*context_len='
+  complete: 'Memory pool end\.'
   ready: 'max_total_num_tokens=\d+, .*context_len='
   out_of_memory:
     - '(?<=Error: )(CUDA|HIP) out of memory\. Tried to allocate .*? is free'

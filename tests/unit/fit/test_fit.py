@@ -157,3 +157,17 @@ def test_a_config_alone_is_given_a_tokenizer_and_is_not_changed(tmp_path):
 def test_a_kind_of_card_with_no_simulation_is_named(tmp_path):
     with pytest.raises(InputError, match="dcu is for hip, and only CUDA cards are simulated"):
         steps._require_measurable(SimpleNamespace(target="dcu", accelerator="hip"), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("asked", "tokens", "longest"),
+    [("None", 409600, 131072), ("8192", 409600, 131072), ("None", 50000, 49920)],
+)
+def test_sglang_is_answered_before_it_needs_a_compiler(asked, tokens, longest):
+    sglang = Server.named("sglang", SEARCH)
+    log = f"server_args=ServerArgs(context_length={asked})\n"
+    log += f"KV Cache is allocated. #tokens: {tokens}, K size: 25.00 GB, V size: 25.00 GB\n"
+    assessor = Assessor(sglang, sglang.memory, sglang.parse_command([]), shapes_of(LLAMA), False)
+    fit = assessor.assess(load_card("h100-sxm5-80gb", SEARCH), read_memory(log, sglang))
+    assert (fit.fits, fit.kv_cache_tokens, fit.longest_context) == (True, tokens, longest)
+    assert fit.max_model_len == (131072 if asked == "None" else 8192)
