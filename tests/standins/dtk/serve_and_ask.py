@@ -11,7 +11,7 @@ import time
 from http.client import HTTPConnection
 from pathlib import Path
 
-LAUNCHES = Path("/tmp/launches")
+LAUNCHES, HIPCC_LOG = Path("/tmp/launches"), Path("/tmp/hipcc.log")
 CHAT = {"model": "/model", "messages": [{"role": "user", "content": "Hello"}], "max_tokens": 4}
 SCHEMA = {"type": "object", "properties": {"ok": {"type": "boolean"}}, "required": ["ok"]}
 GUIDED = {"type": "json_schema", "json_schema": {"name": "answer", "schema": SCHEMA}}
@@ -33,9 +33,11 @@ def is_healthy():
 
 variables = {
     "STANDIN_LAUNCHES": str(LAUNCHES),
+    "STANDIN_HIPCC_LOG": str(HIPCC_LOG),  # vLLM does not log why a compile failed.
     "VLLM_HOST_IP": "127.0.0.1",
     "GLOO_SOCKET_IFNAME": "lo",
 }
+HIPCC_LOG.touch()
 server = subprocess.Popen(
     ["vllm", "serve", "/model", "--host=127.0.0.1", *sys.argv[1:]],
     env={**os.environ, **variables, "PYTHONUNBUFFERED": "1"},
@@ -50,5 +52,6 @@ statuses = [
 ]
 server.terminate()
 server.wait()
+print(HIPCC_LOG.read_text(), file=sys.stderr)
 launches = " ".join(set(LAUNCHES.read_text().split()))
 print(json.dumps({"statuses": statuses, "launches": launches}))
