@@ -25,6 +25,7 @@ class Features:
 
     context: int
     """The most tokens in a sequence."""
+    most_logprobs: int = 20
     takes_pictures: bool = False
     takes_videos: bool = False
     parses_tool_calls: bool = False
@@ -95,7 +96,7 @@ def _each_kind(chance: random.Random, features: Features, variant: int) -> Itera
             "repetition_penalty": 1 + penalty,
         },
         "logit bias": {"logit_bias": {str(chance.randint(10, 99)): 2}, "min_tokens": 2},
-        "logprobs": {"temperature": 0, "logprobs": 3 + variant},
+        "logprobs": {"temperature": 0, "logprobs": min(3 + variant, features.most_logprobs)},
         "prompt logprobs": {"temperature": 0, "logprobs": 1, **of_prompt},
         "JSON schema": {"response_format": response_format, "ignore_eos": False},
     }

@@ -2,8 +2,9 @@
 
 Triton compiles a kernel anew for each integer argument that is 1, a multiple of 16 or neither, for
 each pointer that is or is not aligned to 16 bytes, and for each value of a constant. In a server
-these follow from three things: the tokens in a step, the sequences in it, and the samplers that
-they use. An argument is a linear function of a count, so 16 counts in a row give all its classes.
+these follow from the tokens in a step, the sequences in it, the samplers that they use, and the
+number of log probabilities that they ask for.
+An argument is a linear function of a count, so 16 counts in a row give all its classes.
 A constant, such as a tile's size, steps near a power of two or one and a half times that.
 """
 
@@ -27,6 +28,8 @@ from builder.agent.traffic.kinds import (
 )
 
 _DEFAULT_STEP_TOKENS = 8192
+_DEFAULT_LOGPROBS = 20  # The limit of OpenAI's API, and vLLM's default.
+_MOST_LOGPROBS = 1024
 _CLASSES = 16
 _HEADROOM = 8  # A server may keep the last few tokens of its context for itself.
 _EVERY_COUNT_UP_TO = 128
@@ -101,6 +104,25 @@ def random_sizes(seed: object, context: int, step_tokens: int) -> list[Batch]:
         size, chosen = chance.randint(2, 48), [samplers[name] for name in names]
         batches.append(_create_wave(chance, size, context, " and ".join(names), chosen))
     chance.shuffle(batches)
+    return batches
+
+
+def parse_most_logprobs(values: Sequence[str]) -> int:
+    """Return how many log probabilities to sweep, from the value of the server's limit."""
+    limit = "".join(values)
+    if not limit:
+        return _DEFAULT_LOGPROBS
+    return min(int(limit), _MOST_LOGPROBS) if limit.isdecimal() else _MOST_LOGPROBS
+
+
+def sweep_logprobs(most: int) -> list[Batch]:
+    """Return requests for each class of the number of log probabilities, greedy and sampled."""
+    chance, batches = random.Random("logprobs"), []
+    for count in (0, *choose_token_counts(most)):
+        for name, temperature in ("greedy", 0), ("sampled", 0.8):
+            settings = {"logprobs": count, "prompt_logprobs": count, "temperature": temperature}
+            request = completion_request(random_tokens(chance, 2), max_tokens=1, **settings)
+            batches.append(Batch(f"{count} logprobs, {name}", (request,)))
     return batches
 
 

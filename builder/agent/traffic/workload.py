@@ -41,6 +41,7 @@ class Workload:
         """Read the workload from a healthy server, and the `settings` of its command line."""
         features = kinds.Features(
             context=server.models[0].max_model_len or _DEFAULT_CONTEXT,
+            most_logprobs=sweep.parse_most_logprobs(settings.get("--max-logprobs", ())),
             takes_pictures=takes_pictures,
             takes_videos=takes_videos,
             parses_tool_calls="--tool-call-parser" in settings,
@@ -70,6 +71,7 @@ class Workload:
                 batches += sweep.sweep_videos()
             if self.features.drafts_tokens:
                 batches += sweep.sweep_drafts(0, context)
+            batches += sweep.sweep_logprobs(self.features.most_logprobs)
             batches += sweep.sweep_sizes(context, self.step_tokens)
         return batches + self._repeat_for_adapters(batches)
 

@@ -12,6 +12,7 @@ import pytest
 from builder.agent.sealing.client import _encode
 from builder.agent.traffic.batches import ServedModel
 from builder.agent.traffic.kinds import Features
+from builder.agent.traffic.sweep import parse_most_logprobs
 from builder.agent.traffic.tasks import find_offer
 from builder.agent.traffic.workload import Workload
 
@@ -93,3 +94,12 @@ def test_speculative_decoding_is_read_from_the_command(flag):
     facts = dict.fromkeys(("takes_pictures", "takes_videos", "is_simulated", "is_on_cpu"), False)
     workload = Workload.of_server(server, {flag: ["x"]}, None, **facts)
     assert workload.features.drafts_tokens == (flag != "--seed")
+
+
+@pytest.mark.parametrize(("limit", "most"), [((), 20), (("5",), 5), (("-1",), 1024)])
+def test_every_class_of_the_number_of_logprobs_is_sent(limit, most):
+    features = Features(512, most_logprobs=parse_most_logprobs(limit))
+    sent = requests_in(replace(workload_of([COMPLETE]), features=features).warm_up_batches())
+    for field in ("logprobs", "prompt_logprobs"):
+        counts = {request.body[field] for request in sent if field in request.body}
+        assert max(counts) == most and counts >= set(range(min(most, 128) + 1))
