@@ -21,8 +21,8 @@ from tests.support.sealed_start import confined_start
 CARD = "a800-sxm4-80gb"
 UNSEALED = os.environ.get("BUILDER_TEST_UNSEALED", "localhost/builder-e2e-never-worse:unsealed")
 SEALED = "localhost/builder-e2e-never-worse:sealed"
-# Small limits keep the seal's sweep and the capture of CUDA graphs short.
-ARGUMENTS = ["--max-model-len=256", "--max-num-batched-tokens=256", "--max-num-seqs=2"]
+# Small limits keep the sweep and the capture short. From 8 sequences on, a slow kernel compiles.
+ARGUMENTS = ["--max-model-len=256", "--max-num-batched-tokens=256", "--max-num-seqs=7"]
 GPTQ = {"quant_method": "gptq", "bits": 4, "group_size": 128, "desc_act": False, "sym": True}
 ATTENTION = [f"self_attn.{name}_proj" for name in "qkvo"]
 MLP = [f"mlp.{name}_proj" for name in ("gate", "up", "down")]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,6 +14,8 @@ from . import library
 CPU = torch.device("cpu")
 _LEAST_TO_RELEASE = 1 << 16
 """In bytes."""
+# Unlike `torch.set_num_threads`, this is quick and affects only the calling thread.
+_set_threads = ctypes.PyDLL(torch._C.__file__).omp_set_num_threads
 
 
 def tensors_in(values: Iterable[Any]) -> list[torch.Tensor]:
@@ -27,10 +30,17 @@ def tensors_in(values: Iterable[Any]) -> list[torch.Tensor]:
 
 @contextmanager
 def on_host() -> Iterator[None]:
-    """Keep the server's modes and autograd away from the host's work."""
-    guards = torch._C
+    """Keep the server's modes and autograd away from the host's work, and do it in one thread.
+
+    On a busy machine, each small operation would wait milliseconds for OpenMP's other threads.
+    """
+    guards, threads = torch._C, torch.get_num_threads()
     with guards.DisableTorchFunction(), guards._DisableTorchDispatch(), guards._InferenceMode(True):
-        yield
+        _set_threads(1)
+        try:
+            yield
+        finally:
+            _set_threads(threads)
 
 
 def host_view(value: Any) -> Any:
