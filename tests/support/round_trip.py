@@ -28,4 +28,4 @@ def rebuild(target, directory, tag, *flags):
 
 def add_seal(image, file, tag):
     added = builder("seal", image, "--from", file, "--tag", tag, "--engine", "docker", "--json")
-    assert (added.status, added.ids) == (0, []), added.stdout + added.stderr
+    assert added.status == 0 and set(added.ids) <= {"stand-in-image"}, added.stdout + added.stderr

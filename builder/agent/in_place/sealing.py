@@ -70,7 +70,9 @@ def make_seal(
             remedy = "Choose server arguments that avoid it, or serve unsealed."
             raise AgentError("seal-incomplete", message, remedy, name)
 
-        where = ", ".join(sealer.record["device"]["cards"]) or sealer.record["device"]["cpu"]
+        where = ", ".join(device.cards()) or "a card whose name the container did not show"
+        if sealer.is_on_cpu:
+            where = device.cpu_name()
         summary = f"{proof.server.answered} other requests, 0 compiles, on {where}"
         dependencies = describe_dependencies(state, profile["package"], payload.toolkits)
         manifest = seal_file.SealManifest(sealer.record, arguments, {}, dependencies, summary)

@@ -15,7 +15,8 @@ def test_another_server_on_a_vendors_recipe_brings_its_checks_and_drops_the_firs
     assert recipe.checks.imports == ("torch", "sglang.srt.entrypoints.http_server")
     assert recipe.checks.libraries == ()
     parent = project.target("dcu-dtk26").recipe
-    assert {*parent.patches} - {*recipe.patches} == {"vllm-platform-exclusive"}
+    dropped = {*parent.patches} - {*recipe.patches}
+    assert dropped == {"vllm-platform-exclusive", "vllm-triton-attention-lengths"}
 
 
 def test_an_inherited_start_of_the_first_server_goes_too(project):
