@@ -23,6 +23,7 @@ from builder.profiles.card import load_card
 from builder.progress import Progress
 
 CARD = "h100-sxm5-80gb"
+TIMED_CARD = "a800-sxm4-80gb"  # `verify` passes only on a card that the image has code for.
 SETTINGS = ("--gpu-memory-utilization", "0.95", "--no-enable-prefix-caching")
 LLAMA = "meta-llama/Llama-3.1-8B-Instruct"
 # The model, -tp and -pp. The card's overheads come from these rows, and from no row of HELD_OUT.
@@ -103,7 +104,7 @@ def time_commands(image):
     builder = Path(sys.executable).with_name("builder")
     with tempfile.TemporaryDirectory() as scratch:
         model = write_model(LLAMA, Path(scratch, "model"))
-        arguments = [image, "--model", model, "--simulate", CARD]
+        arguments = [image, "--model", model, "--simulate", TIMED_CARD]
         arguments += ["--", "--max-model-len", "8192", *SETTINGS]
         for command in ("fit", "verify"):
             start = time.monotonic()
