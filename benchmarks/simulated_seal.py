@@ -9,7 +9,9 @@ import argparse
 import json
 import os
 import random
+import re
 import tempfile
+import threading
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -55,13 +57,27 @@ def first_replies(server, start):
     return {"seconds": seconds, "cpu seconds": cpu_seconds(server.service)}
 
 
+def available_bytes():
+    return 1024 * int(re.search(r"MemAvailable: *(\d+)", Path("/proc/meminfo").read_text())[1])
+
+
 def timed_seal(engine, image, settings):
-    start = time.perf_counter()
+    """The host's memory is how far MemAvailable falls, so run nothing else meanwhile."""
+    start, available = time.perf_counter(), [available_bytes()]
+    is_done = threading.Event()
+
+    def watch_memory():
+        while not is_done.wait(0.25):
+            available.append(available_bytes())
+
+    threading.Thread(target=watch_memory, daemon=True).start()
     sealed = seal(engine, image, settings, Steps())
+    is_done.set()
     findings = sealed.as_report().findings
     assert sealed.image, findings
     return {
         "seal seconds": round(time.perf_counter() - start),
+        "host GB": round((available[0] - min(available)) / 1e9, 1),
         "compiles": len(sealed.record.kernels),
         "proofs": sealed.proofs,
         "layer MB": round(sealed.layer_bytes / 1e6),
