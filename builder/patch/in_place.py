@@ -70,16 +70,17 @@ def prebuild_in_place(
 
 
 def write_agent(out: Path, target: Target | None, search: SearchPath) -> Report:
-    """With no target, the file holds every patch, and each target that patches or prebuilds."""
+    """With no target, the file holds every patch, and each target that has a Python."""
     targets = [target] if target else [load_target(name, search) for name in target_names(search)]
-    targets = [t for t in targets if t is target or t.recipe.patches or t.recipe.prebuild.modules]
+    targets = [t for t in targets if t is target or t.recipe.has_python]
     patches: dict[str, Patch] = {
         name: load_patch(name, each.search) for each in targets for name in each.recipe.patches
     }
     if target is None:
         patches |= {name: load_patch(name, search) for name in patch_folders(search, "source")}
-    elif not (patches or target.recipe.prebuild.modules):
-        raise InputError(f"{target.name} has no patch and no prebuild", "Choose another target.")
+    elif not target.recipe.has_python:
+        message = f"{target.name} has no Python, and so nothing to patch, prebuild or seal"
+        raise InputError(message, "Choose another target.")
     if out.is_dir() or not out.absolute().parent.is_dir():
         remedy = "Give `--out` a file's name in a folder that exists."
         raise InputError("cannot be written", remedy, where=str(out))

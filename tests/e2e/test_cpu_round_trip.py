@@ -57,8 +57,10 @@ def test_verify_passes_the_right_kernels(file, model):
 
 def test_verify_catches_a_wrong_kernel(file, model, tmp_path):
     seal_file.extract_kernels(file, tmp_path / "kernels")
-    kernel = next(f for f in sorted(tmp_path.rglob("*.so")) if EPSILON in f.read_bytes())
-    kernel.write_bytes(kernel.read_bytes().replace(EPSILON, WRONG_EPSILON))
+    norms = [kernel for kernel in tmp_path.rglob("*.so") if EPSILON in kernel.read_bytes()]
+    assert norms
+    for kernel in norms:
+        kernel.write_bytes(kernel.read_bytes().replace(EPSILON, WRONG_EPSILON))
     wrong = tmp_path / "wrong.seal"
     seal_file.write_seal_file(wrong, seal_file.read_manifest(file), tmp_path / "kernels")
     round_trip.add_seal(REBUILT, wrong, SEALED)

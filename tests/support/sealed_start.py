@@ -52,6 +52,7 @@ def confined_start(engine, image, model, card, arguments=(), mounts=(), env=(), 
         command = servable.server.parse_command(servable.command.entrypoint, words)
         servable, mounts = replace(servable, command=command), (*mounts, (str(model), model_path))
     conditions = Conditions(timing_seed=99, driver_directory="/usr/local/another-driver")
+    servable = device.require(engine, servable, Progress())
     servable = device.attach(engine, servable, conditions, Progress())
     access = servable.access
     access = replace(access, mounts=(*access.mounts, *mounts), env={**access.env, **dict(env)})

@@ -20,7 +20,7 @@ def command(
     patches: PatchesOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write one small file that patches and prebuilds in an offline container.
+    """Write one small file that patches, prebuilds and seals in an offline container.
 
     It needs only that container's Python, 3.9 or later. Without --target, it has all targets.
 
@@ -31,11 +31,17 @@ def command(
     from builder.recipe.targets import load_target
 
     search = SearchPath.default(recipes, patches)
-    report = write_agent(out, load_target(target, search) if target else None, search)
+    chosen = load_target(target, search) if target else None
+    report = write_agent(out, chosen, search)
+    steps = {
+        "patch apply": not chosen or chosen.recipe.patches,
+        "prebuild": not chosen or chosen.recipe.prebuild.modules,
+        "seal --model DIR --out FILE": True,
+    }
 
     def show() -> None:
         say(f"Wrote {out} ({report.fields['bytes'] // 1000} kB). Copy it into the container, then:")
-        for words in ("patch apply", "prebuild"):
+        for words in filter(steps.get, steps):
             say(f"  python3 {shlex.quote(out.name)} {words}{'' if target else ' --target TARGET'}")
 
     finish(report, as_json, show)

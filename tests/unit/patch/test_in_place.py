@@ -170,3 +170,9 @@ def test_a_kernel_prebuilt_in_place_loads_with_no_compiler_and_can_be_removed(tm
 
     assert prebuild("--remove").json["removed"] == [entry["file"]]
     assert sorted(place.site_packages.iterdir()) == before
+
+
+def test_a_target_with_nothing_to_patch_gets_an_agent_that_seals(tmp_path):
+    ran = builder("agent", "--target", "cpu", "--out", tmp_path / "cpu.pyz")
+    assert ran.status == 0 and " seal --model" in ran.stdout and "patch apply" not in ran.stdout
+    assert builder("agent", "--target", "rdk-s100", "--out", tmp_path / "rdk.pyz").status == 2
