@@ -130,10 +130,15 @@ class _Followed:
         outputs = [*written, *(t for t in returned if not any(t is other for other in written))]
         inputs = tensors_in(args)
         deciding = self._deciding(inputs, outputs)
+        on_card = [] if workload.writes_in_part(self._name) else [t for t in outputs if t.is_cuda]
+        is_left_out = deciding is not None and not deciding
+        if is_left_out and all(tensor.is_contiguous() for tensor in on_card):
+            # Most operations end here, and making the host's views would take most of their time.
+            ranges = [(tensor.data_ptr(), tensor.nbytes) for tensor in on_card]
+            return lambda: _wipe_ranges(ranges)
         with on_host():
-            on_card = host_view([tensor for tensor in outputs if tensor.is_cuda])
-            wiped = [] if workload.writes_in_part(self._name) else on_card
-            if deciding is not None and not deciding:
+            wiped = host_view(on_card)
+            if is_left_out:
                 return lambda: _wipe_all(wiped)
             watched, results = host_view(deciding), host_view(returned)
             host_args = host_view(args)
@@ -202,6 +207,11 @@ def _wipe_all(views: list[torch.Tensor]) -> None:
     """The allocator hands out used memory again, and what was not computed must read as zero."""
     for view in views:
         wipe(view)
+
+
+def _wipe_ranges(ranges: list[tuple[int, int]]) -> None:
+    for start, size in ranges:
+        library.wipe(start, size)
 
 
 def _as_tensor(number: complex, other: torch.Tensor) -> torch.Tensor:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..sizes import SMALL
 from .elements import Element
 from .memory import Memory
 
@@ -31,7 +32,8 @@ class Batch:
     values: dict[str, Array] = field(default_factory=dict)
     active: Array = None
     """Which programs are on the branch that runs. None if all are."""
-    finds_blanks: bool = False
+    launch_elements: int = 0
+    """How many the whole launch touches. It is 0 once no blank program can be left out."""
 
     def program_id(self, axis: int) -> Array:
         ids: Array = np.unravel_index(self.programs, self.grid, order="F")[axis].astype(np.int32)
@@ -50,7 +52,7 @@ class Batch:
     ) -> Array:
         lanes, (addresses,), full = self._lanes(shape, mask, pointer)
         tile = _scattered(self.memory.load(element, addresses), lanes, full)
-        if self.finds_blanks and element.is_float and shape:
+        if self.launch_elements > SMALL and element.is_float and shape:
             self._leave_out_blanks(tile)
         return tile if lanes is None or other is None else np.where(lanes, tile, other)
 
@@ -62,7 +64,7 @@ class Batch:
         value: Array,
         mask: Array = None,
     ) -> None:
-        self.finds_blanks = False
+        self.launch_elements = 0
         self.memory.store(element, *self._lanes(shape, mask, pointer, value)[1])
 
     def update(
@@ -74,7 +76,7 @@ class Batch:
         pointer: Array,
         *operands: Array,
     ) -> Array:
-        self.finds_blanks = False
+        self.launch_elements = 0
         # Every program takes its turn, even where all give the same address and value.
         pointer = np.broadcast_to(pointer, (len(self.programs), *shape))
         lanes, (addresses, *given), full = self._lanes(shape, mask, pointer, *operands)
@@ -99,7 +101,7 @@ class Batch:
     def _leave_out_blanks(self, tile: Array) -> None:
         if len(tile) < len(self.programs) or self.active is not None:
             return
-        self.finds_blanks = False
+        self.launch_elements = 0
         holds_data = tile.reshape(len(tile), -1).any(1)
         if not holds_data.all():
             raise BlankProgramsError(self.programs[holds_data])

@@ -61,14 +61,14 @@ class Kernel:
     def launch(self, block_of: BlockOf, grid: tuple[int, int, int], arguments: list[Array]) -> None:
         memory = Memory(block_of)
         count, at_once = math.prod(grid), max(1, _BATCH_ELEMENTS // self._tile)
-        is_wide = self._reads_floats and count * self._tile > SMALL
+        elements = count * self._tile if self._reads_floats else 0
         if count <= _MOST_RESIDENT and "scf.while" in self._code:
             at_once = count  # Its programs may wait for each other.
         with np.errstate(all="ignore"):
             for first in range(0, count, at_once):
                 programs = np.arange(first, min(first + at_once, count))
                 try:
-                    self._body(Batch(memory, grid, programs, finds_blanks=is_wide), arguments)
+                    self._body(Batch(memory, grid, programs, launch_elements=elements), arguments)
                 except BlankProgramsError as blanks:
                     if len(blanks.others):
                         self._body(Batch(memory, grid, blanks.others), arguments)

@@ -76,7 +76,7 @@ class Translator:
             return _OF_THE_BATCH[name](operation)
         if name == "tt.call":
             body = self.function(self._functions[_symbol(operation)])
-            return lambda batch, *given: body(replace(batch, values={}, finds_blanks=False), given)
+            return lambda batch, *given: body(replace(batch, values={}, launch_elements=0), given)
         if name.rpartition(".")[2] in _WITHOUT_EFFECT:
             return lambda batch, *given: ()
         if name == "ub.poison" or _ORDERING_ONLY.match(operation.text):
@@ -155,10 +155,14 @@ def _for(operation: Operation, body: Body) -> Step:
 
     def loop(batch: Batch, index: Array, end: Array, step: Array, *initial: Array) -> list[Array]:
         carried, going = list(initial), batch.among_active(read(index) < read(end))
+        outside = batch.launch_elements
+        if outside:
+            batch.launch_elements *= max(1, int(((end - index) // step).max()))
         while going.any():
             carried = _merged(going, _only(batch, going, body, [index, *carried]), carried)
             index = index + step
             going = going & (read(index) < read(end))
+        batch.launch_elements = min(batch.launch_elements, outside)
         return carried
 
     return loop
