@@ -248,3 +248,22 @@ def test_narrow_floats_round_to_the_nearest_even(ir, name, largest, least):
         around = np.array([bits - 1, bits, bits + 1], np.uint32).view(np.float32)
         assert element.encode(around).tolist() == [code, code + code % 2, code + 1]
         assert element.cast(-around)[0] == -finite[code]
+
+
+@pytest.mark.parametrize(("turns", "written"), [(2, [7, 7]), (1 << 10, [0, 7])])
+def test_a_long_loop_over_blank_floats_is_left_out(ir, turns, written):
+    tile = "tensor<1024x!tt.ptr<f32>>"
+    body = [
+        *(f"%c{n} = arith.constant {n} : i32" for n in (0, 1, 7, turns)),
+        "%program = tt.get_program_id x : i32",
+        "%row = tt.addptr %in, %program : !tt.ptr<f32>, i32",
+        f"%rows = tt.splat %row : !tt.ptr<f32> -> {tile}",
+        f"scf.for %turn = %c0 to %c{turns} step %c1  : i32 {{",
+        f"%floats = tt.load %rows : {tile}",
+        "}",
+        "%place = tt.addptr %out, %program : !tt.ptr<i32>, i32",
+        "tt.store %place, %c7 : !tt.ptr<i32>",
+    ]
+    floats, out = np.array([0, 1], np.float32), np.zeros(2, np.int32)
+    launch(ir, module_of(body, "%in: !tt.ptr<f32>, %out: !tt.ptr<i32>"), 2, floats, out)
+    assert out.tolist() == written
