@@ -89,7 +89,7 @@ def measure(engine, name, options, folder):
     card = load_card(options.card, SearchPath.default())
     model, arguments = weightless(name, folder / name, options.layers), ARGUMENTS[name]
     tag = f"localhost/builder-benchmark:{name.lower()}"
-    settings = SealOptions(model, arguments, tag=tag, devices=devices_for([card]))
+    settings = SealOptions(model, arguments, tag=tag, devices=devices_for([card]), no_cache=True)
     result = timed_seal(engine, options.image, settings)
     if options.without_bookkeeping:
         with mock.patch.dict(os.environ, {BOOKKEEPING_SWITCH: "0"}):

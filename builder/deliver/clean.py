@@ -33,6 +33,7 @@ CACHE_ENTRIES = {
     "modules": r"[0-9a-f]{16}",
     "pushes": r"id-[0-9a-f]{16}\.lock",
     "rootfs": r"debian-.+-[0-9a-f]{12}\.(tar|lock)",
+    "seals": r"[0-9a-f]{16}\.tar",
     "simulated-card": r"[0-9a-f]{16}",
     "templates": r"__jinja2_.+\.cache",
     **dict.fromkeys(("architectures", "base-checks", "facts", "models", "sdk"), _ANSWER),

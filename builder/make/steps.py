@@ -63,7 +63,7 @@ def make(target: Target, options: MakeOptions, progress: Progress) -> MakeResult
     if pusher and not (sealing or options.no_cache):
         result = phases.reuse_from_registry(pusher)
     if sealing:
-        result = phases.build_and_seal(sealing)
+        result = phases.build_and_seal(replace(sealing, no_cache=options.no_cache))
     elif result is None:
         result = phases.verify_and_tag(*phases.build())
     if pusher and result.ok and not result.pushed:

@@ -10,6 +10,7 @@ from builder.agent.sealing.events import subjects
 from builder.agent.traffic.proving import Proof
 from builder.faults.report import Check, Finding, Outcome, Report
 from builder.progress import some_of
+from builder.seal.earlier import EarlierSeal
 from builder.seal.record import SealRecord
 from builder.serve.servable import Servable
 from builder.serve.simulation_library import calls_listed_in
@@ -50,14 +51,20 @@ class SealResult(Outcome):
 
 
 def summarise_warm_ups(
-    warm_ups: Sequence[TrialServer], proofs: Sequence[Proof[TrialServer]], evidence: str
+    warm_ups: Sequence[TrialServer],
+    proofs: Sequence[Proof[TrialServer]],
+    earlier: EarlierSeal | None,
+    evidence: str,
 ) -> Check:
     """Return the `warm-up` check, which also says what the seal could not reach."""
     servers = [*warm_ups, *(proof.server for proof in proofs)]
     answered = sum(server.answered for server in warm_ups)
     compiles = sum(len(server.kernels) for server in warm_ups)
     findings = (*_report_refusals(servers), *_report_simulation_limits(servers))
-    return Check("warm-up", f"{answered} requests, {compiles} compiles{evidence}", findings)
+    reason = f"{answered} requests, {compiles} compiles"
+    if earlier:
+        reason += f" and {len(earlier.record.kernels)} from an earlier seal"
+    return Check("warm-up", reason + evidence, findings)
 
 
 def summarise_proofs(proofs: Sequence[Proof[TrialServer]], evidence: str) -> Check:

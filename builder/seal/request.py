@@ -39,6 +39,8 @@ class SealOptions:
     """The file to write the seal to."""
     from_file: Path | None = None
     """A seal file to add, in the place of a warm-up and a proof."""
+    no_cache: bool = False
+    """Leaves the kernels of an earlier seal unused."""
 
     @property
     def loads_weights(self) -> bool:

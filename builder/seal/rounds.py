@@ -11,6 +11,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from builder import __version__
+from builder.agent.guard.inductor import GRAPH
 from builder.agent.sealing.events import Event, subjects
 from builder.agent.traffic.batches import Batch
 from builder.agent.traffic.proving import Proof, prove
@@ -20,6 +21,7 @@ from builder.files import sha256_of
 from builder.profiles.accelerator import CPU
 from builder.progress import Progress, some_of
 from builder.seal import compilers, simulated
+from builder.seal.earlier import EarlierSeal
 from builder.seal.layer import LayerBuilder
 from builder.seal.model_facts import ModelFacts
 from builder.seal.record import ModelFingerprint, SealedDevice, SealedModel, SealRecord
@@ -59,6 +61,7 @@ class Sealer:
     layers: LayerBuilder
     folder: Path
     progress: Progress
+    earlier: EarlierSeal | None
     _record: SealRecord | None = None
     _refused: set[str] = field(default_factory=set)
 
@@ -66,10 +69,11 @@ class Sealer:
     def record(self) -> SealRecord:
         """The seal's record as it stands. There is one from the first warm-up on."""
         assert self._record is not None
-        return self._record.with_id(sha256_of(self._kernels))
+        return self._record.with_id(sha256_of(self.kernels))
 
     @property
-    def _kernels(self) -> Path:
+    def kernels(self) -> Path:
+        """The archive of the caches that were saved last."""
         return self.folder / "kernels.tar"
 
     @property
@@ -111,27 +115,39 @@ class Sealer:
         with self._start_warm_up(device, layers, toolchain_env or {}) as server:
             start = server.require_watched()
             simulated.refuse_tuning(server)
+            environment = _Environment.model_validate(
+                server.ask("describe", arguments=start.arguments)
+            )
+            record = self._create_record(server, start, environment, device)
             workload = read_workload(server, self.model, is_simulated=device.is_simulated)
-            self._send(server, [*workload.warm_up_batches(), *self.user_batches])
+            self._send_warm_up(server, workload, record)
             could_add_toolchain = toolchain_env is None and compilers.has_toolchain(self.servable)
             if could_add_toolchain and subjects(server.events, "lacks"):
                 raise _NeedsToolchainError
 
-            environment = _Environment.model_validate(
-                server.ask("describe", arguments=start.arguments)
-            )
             if self._record is None:
-                self._record = self._create_record(server, start, environment, device)
+                self._record = record
                 server.save_bytecode(self._bytecode)
-            self._add_cards(environment.cards)
+            else:
+                self._add_cards(record.device.cards)
             if server.tunes_on_request:
                 self._update_record(tunes_on_request=True)
             if device.is_simulated:
                 self._pin_arguments(simulated.find_pinned_arguments(self.servable, server))
             self._keep_kernels(server)
-        compilers.cache_modules(self.servable, self._kernels)
+        compilers.cache_modules(self.servable, self.kernels)
         self._refused.update(server.refused)
         return server
+
+    def _send_warm_up(self, server: TrialServer, workload: Workload, record: SealRecord) -> None:
+        """Send the warm-up's requests, without the sweep if an earlier seal has done that."""
+        if self.earlier and workload.has_sized_kernels:
+            kinds = replace(workload, has_sized_kernels=False).warm_up_batches()
+            self._send(server, [*kinds, *self.user_batches])
+            if self.earlier.covers(record, server.kernels):
+                self.progress.note("An earlier seal has every kernel, so the sweep is left out.")
+                return
+        self._send(server, [*workload.warm_up_batches(), *self.user_batches])
 
     def _start_warm_up(
         self, device: Device, layers: LayerBuilder, toolchain_env: dict[str, str]
@@ -178,14 +194,16 @@ class Sealer:
     def _build_image(self, layers: LayerBuilder) -> str:
         """Build the image with all that has been collected so far, and return its id."""
         command = self.servable.command.command
-        if self._record is None:
-            return layers.build(command, None, []).id
-        return layers.build(command, self.record, [self._bytecode, self._kernels]).id
+        if self._record:
+            return layers.build(command, self.record, [self._bytecode, self.kernels]).id
+        if self.earlier:
+            return layers.build(command, self.earlier.record, [self.earlier.archive]).id
+        return layers.build(command, None, []).id
 
     def _create_record(
         self, server: TrialServer, start: Event, environment: _Environment, device: Device
     ) -> SealRecord:
-        """Return the record of the first warm-up, with nothing in it that the simulation added."""
+        """Return the record of a warm-up's start, with nothing in it that the simulation added."""
         fingerprint = environment.model
         if device.is_simulated:
             fingerprint = fingerprint.model_copy(update={"weights": None})
@@ -199,19 +217,21 @@ class Sealer:
             options=start.options,
             variables=start.variables,
             device=SealedDevice(
-                cards=(),
+                cards=() if on_cpu else environment.cards,
                 simulated=device.is_simulated,
                 cpu=environment.cpu,
                 cpu_features=environment.cpu_features if on_cpu else (),
                 host_cpu_features=environment.cpu_features,
             ),
+            tunes_on_request=bool(self.earlier and self.earlier.record.tunes_on_request),
+            kernels=self.earlier.record.kernels if self.earlier else (),
         )
 
     def _add_cards(self, cards: Sequence[str]) -> None:
-        """Record the cards of a warm-up, unless the server computes on the CPU."""
-        if self._record and self.servable.accelerator != CPU:
-            device = self._record.device
-            self._update_record(device=device.model_copy(update={"cards": (*device.cards, *cards)}))
+        """Record the cards of a further warm-up."""
+        assert self._record is not None
+        device = self._record.device
+        self._update_record(device=device.model_copy(update={"cards": (*device.cards, *cards)}))
 
     def _pin_arguments(self, arguments: tuple[str, ...]) -> None:
         """Add a flag and its value to the sealed image's command, and to its record."""
@@ -224,8 +244,11 @@ class Sealer:
     def _keep_kernels(self, server: TrialServer) -> None:
         """Save the server's caches for the next image, and record what it compiled."""
         assert self._record is not None
-        server.save_kernels(self._kernels)
-        self._update_record(kernels=(*self._record.kernels, *server.kernels))
+        server.save_kernels(self.kernels)
+        known = self._record.kernels
+        # A graph's name holds its key, so the same name is the same graph, traced again.
+        new = [name for name in server.kernels if not (name.startswith(GRAPH) and name in known)]
+        self._update_record(kernels=(*known, *new))
 
     def _update_record(self, **changes: object) -> None:
         """Replace fields of the record."""

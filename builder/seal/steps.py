@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 
 from builder import process
@@ -14,6 +14,7 @@ from builder.locations import cache_dir
 from builder.model.skeleton import expand_skeleton
 from builder.progress import Progress
 from builder.seal import simulated
+from builder.seal.earlier import SealCache
 from builder.seal.layer import LayerBuilder
 from builder.seal.model_facts import read_model_facts
 from builder.seal.portable import add_seal, export_seal
@@ -77,25 +78,29 @@ def _seal_for_model(
         env = {**{n: v for n, v in quick.items() if n not in servable.image.env}, **env}
     if model.reader != ARBITRARY_USER:
         progress.note(f"Not everyone may read the model, so the proof runs as {model.reader}.")
+    cache = SealCache.for_request(servable, reference, model, env, options.devices)
+    earlier = None if options.no_cache else cache.find()
 
     with process.scratch_folder(cache_dir("contexts")) as folder:
         layers = LayerBuilder.for_image(engine, servable, reference, env, folder)
         with closing(layers):
             sealer = Sealer(
-                servable, model, user_batches, options.timeout, layers, folder, progress
+                servable, model, user_batches, options.timeout, layers, folder, progress, earlier
             )
             warm_ups = [sealer.warm_up(device) for device in options.devices]
             proofs = [sealer.prove(device) for device in options.devices]
             evidence = _describe_simulation(options.devices)
             checks = (
-                summarise_warm_ups(warm_ups, proofs, evidence),
+                summarise_warm_ups(warm_ups, proofs, earlier, evidence),
                 summarise_proofs(proofs, evidence),
             )
             is_proved = all(check.status != "failed" for check in checks)
             image = layers.images[-1]
+            record, layer_bytes = sealer.record, layers.archive.stat().st_size
             if is_proved:
                 engine.tag(image.id, tag)
-            record, layer_bytes = sealer.record, layers.archive.stat().st_size
+                with suppress(OSError):  # A full cache directory must not cost the seal.
+                    cache.store(record, sealer.kernels)
 
     pinned = [report_pinned_blocks(record.pinned)] if record.pinned else []
     result = SealResult(

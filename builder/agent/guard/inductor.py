@@ -13,6 +13,8 @@ from typing import Any
 from . import device, policy, seal, tools
 from .hooking import HookTarget
 
+GRAPH = "the Inductor graph"
+"""How the name of a graph starts in the compile log."""
 _EMBEDDED = re.compile(r"^(\w+) = async_compile\.cpp\w*\(.*?'''(.*?)'''", re.M | re.S)
 
 
@@ -42,7 +44,7 @@ def report_graph(target: HookTarget) -> None:
         found = original(key, *args, **kwargs)
         graph = found[0] if isinstance(found, tuple) else found
         if graph is None:
-            policy.on_miss(f"the Inductor graph {key[:12]!r}", policy.SEAL_IT, ())
+            policy.on_miss(f"{GRAPH} {key[:12]!r}", policy.SEAL_IT, ())
         return found
 
     target.around(look_up)

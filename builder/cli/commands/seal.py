@@ -46,6 +46,9 @@ def command(
         list[str] | None,
         typer.Option("--env", "-e", metavar="NAME=VALUE", help="It is stored in the image."),
     ] = None,
+    no_cache: Annotated[
+        bool, typer.Option("--no-cache", help="Do not start from the kernels of an earlier seal.")
+    ] = False,
     gpus: GpusOption = "all",
     timeout: Annotated[
         int, typer.Option(metavar="SECONDS", min=1, help="For each start and each request.")
@@ -87,6 +90,7 @@ def command(
         search=search,
         out=out,
         from_file=from_file,
+        no_cache=no_cache,
         devices=devices_for([load_card(card, search) for card in simulate or ()]),
     )
     with progress() as shown:

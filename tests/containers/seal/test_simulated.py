@@ -72,6 +72,20 @@ def test_one_image_holds_two_cards_and_nothing_of_the_simulation(docker, project
     assert not [name for name in kept if "libcuda" in name or "autotune" in name]
 
 
+def test_a_second_seal_compiles_nothing_and_skips_the_sweep_but_not_the_proof(seal):
+    def seal_and_count(*flags):
+        ran = seal("--simulate", "a800-pcie-80gb", *flags, "--", "--card")
+        assert ran.status == 0, ran.stdout + ran.stderr
+        warm_up, proof = (check["reason"].split() for check in ran.json["checks"])
+        return int(warm_up[0]), int(warm_up[2]), int(proof[0]), ran.json["kernels"]
+
+    swept, compiles, proved, kernels = seal_and_count()
+    requests, *rest = seal_and_count()
+    assert compiles > 0 and requests < swept / 4
+    assert rest == [0, proved, kernels]
+    assert seal_and_count("--no-cache") == (swept, compiles, proved, kernels)
+
+
 @pytest.mark.heavy
 def test_the_blocks_stay_free_where_no_kernel_holds_them(docker, seal):
     ran = seal("--simulate", "a800-pcie-80gb", "--", "--card", "--max-model-len", "2048")
