@@ -89,7 +89,7 @@ class ServerSession(ABC):
 
     def send(self, batches: Sequence[Batch], show: Callable[[str], None] | None = None) -> None:
         """Send the batches in order. `show` is told how far that has come."""
-        progress = TrafficProgress(sum(len(batch.requests) for batch in batches))
+        progress = TrafficProgress(sum(len(batch.requests) for batch in batches), len(self.kernels))
         remaining = list(batches)
         while remaining:
             results = self._exchange(remaining[: _BATCHES_PER_CALL if self.answered else 1])

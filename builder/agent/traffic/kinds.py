@@ -12,6 +12,8 @@ from builder.agent.traffic.pictures import bar_chart, fading_video
 Settings = Mapping[str, object]
 """Fields of a request's JSON body."""
 
+DEFAULT_LOGPROBS = 20
+"""The limit of OpenAI's API, and vLLM's default."""
 _WORDS = "the a river city old small light winter bridge market song garden runs finds keeps near"
 # Kernels are specialised on sizes of 1, on multiples of 16, and on powers of two.
 _BATCH_SIZES = (2, 5, 16, 33)
@@ -25,7 +27,7 @@ class Features:
 
     context: int
     """The most tokens in a sequence."""
-    most_logprobs: int = 20
+    most_logprobs: int = DEFAULT_LOGPROBS
     takes_pictures: bool = False
     takes_videos: bool = False
     parses_tool_calls: bool = False

@@ -17,6 +17,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from builder.agent.traffic.batches import Batch
 from builder.agent.traffic.kinds import (
+    DEFAULT_LOGPROBS,
     Settings,
     as_response_format,
     completion_request,
@@ -28,7 +29,6 @@ from builder.agent.traffic.kinds import (
 )
 
 _DEFAULT_STEP_TOKENS = 8192
-_DEFAULT_LOGPROBS = 20  # The limit of OpenAI's API, and vLLM's default.
 _MOST_LOGPROBS = 1024
 _CLASSES = 16
 _HEADROOM = 8  # A server may keep the last few tokens of its context for itself.
@@ -111,7 +111,7 @@ def parse_most_logprobs(values: Sequence[str]) -> int:
     """Return how many log probabilities to sweep, from the value of the server's limit."""
     limit = "".join(values)
     if not limit:
-        return _DEFAULT_LOGPROBS
+        return DEFAULT_LOGPROBS
     return min(int(limit), _MOST_LOGPROBS) if limit.isdecimal() else _MOST_LOGPROBS
 
 
