@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from benchmarks.coverage import table
-from benchmarks.coverage.models import RUNS, write_model
+from benchmarks.coverage.models import RUNS, write_model, write_recipe
 from builder.engine.detect import find_engine
 from tests.support.whole_seal import SealFailedError, make_and_seal, require_unseen_traffic
 
@@ -18,10 +18,8 @@ from tests.support.whole_seal import SealFailedError, make_and_seal, require_uns
 def try_run(engine, target, run, directory):
     """Return "sealed", or the reason why not."""
     tag = f"localhost/builder-coverage:{target}"
-    if "packages" in run:
-        recipe, tag = directory / "extended.yaml", f"{tag}-extended"
-        recipe.write_text(f"schema: 1\nextends: {target}\npackages: {run['packages']}\n")
-        target = recipe
+    if "recipe" in run:
+        target, tag = write_recipe(run, target, directory), f"{tag}-extended"
     model = write_model(run, directory / "model")
     try:
         make_and_seal(target, model, tag, run.get("arguments", ()))

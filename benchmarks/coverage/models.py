@@ -1,17 +1,28 @@
-"""Reads runs.yaml, and writes the model of a run."""
+"""Reads runs.yaml, and writes the model and the recipe of a run."""
 
 import json
 import math
 import shutil
+import zipfile
 from pathlib import Path
 
 import yaml
 from huggingface_hub import hf_hub_download
 
+from tests.support.environments import wheel
 from tests.support.models import safetensors_bytes
 from tests.support.published_models import weightless
 
 RUNS = yaml.safe_load(Path(__file__).with_name("runs.yaml").read_text())
+
+
+def write_recipe(run, target, directory):
+    for name, (requirement, member) in run.get("downloads", {}).items():
+        with zipfile.ZipFile(wheel(requirement)) as archive:
+            (directory / name).write_bytes(archive.read(member))
+    recipe = directory / "extended.yaml"
+    recipe.write_text(yaml.safe_dump({"schema": 1, "extends": target, **run["recipe"]}))
+    return recipe
 
 
 def write_model(run, directory):
@@ -22,7 +33,8 @@ def write_model(run, directory):
         return directory
     weightless(run["model"], directory, run["layers"], run.get("config"))
     if "draft" in run:
-        weightless(run["model"], directory / "draft", run["draft"])
+        dtype = json.loads((directory / "config.json").read_text())["torch_dtype"]
+        weightless(run["model"], directory / "draft", run["draft"], {"torch_dtype": dtype})
     if "adapter" in run:
         config = json.loads((directory / "config.json").read_text())
         _write_adapter(directory / "adapter", config, run["adapter"])

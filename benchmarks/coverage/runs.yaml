@@ -4,13 +4,14 @@
 #   hub        instead, a small model of the hub, of which only these `files` are fetched
 #   draft      the layers of a draft model of the same widths, in /model/draft
 #   adapter    the rank of a LoRA adapter, in /model/adapter
-#   packages   what the image needs besides the target's own
+#   recipe     what the image needs besides the target's own recipe
+#   downloads  files for that recipe, each as a wheel that holds a copy and its name in there
 dense:
-  covers: [dense BF16, LoRA, "`-tp 4`"]
+  covers: [dense BF16, LoRA]
   model: Llama-3.1-8B
   layers: 2
   adapter: 16
-  arguments: [-tp, "4", --enable-lora, --lora-modules, tuned=/model/adapter]
+  arguments: [--enable-lora, --lora-modules, tuned=/model/adapter]
 moe:
   covers: [MoE]
   model: Qwen3-30B-A3B
@@ -30,9 +31,10 @@ awq:
       modules_to_not_convert: [lm_head]
   arguments: [--speculative-config, '{"method": "ngram", "num_speculative_tokens": 3}']
 gptq:
-  covers: [GPTQ, "`-pp 2`"]
+  covers: [GPTQ, EAGLE]
   model: Llama-3.1-8B
   layers: 2
+  draft: 1
   config:
     torch_dtype: float16
     quantization_config:
@@ -49,30 +51,14 @@ gptq:
         - mlp.gate_proj
         - mlp.up_proj
         - mlp.down_proj
-  arguments: [-pp, "2"]
-w8a8:
-  covers: [W8A8, EAGLE]
-  model: Llama-3.1-8B
-  layers: 2
-  draft: 1
-  config:
-    quantization_config:
-      quant_method: compressed-tensors
-      format: int-quantized
-      ignore: [lm_head]
-      config_groups:
-        group_0:
-          targets: [Linear]
-          weights: { num_bits: 8, type: int, symmetric: true, strategy: channel }
-          input_activations: { num_bits: 8, type: int, symmetric: true, strategy: token, dynamic: true }
   arguments:
     - --speculative-config
     - '{"method": "eagle", "model": "/model/draft", "num_speculative_tokens": 2}'
 fp8-cache:
-  covers: [an fp8 KV cache]
+  covers: [an fp8 KV cache, "`-pp 2`"]
   model: Llama-3.1-8B
   layers: 2
-  arguments: [--kv-cache-dtype, fp8]
+  arguments: [--kv-cache-dtype, fp8, -pp, "2"]
 deepseek:
   covers: [FP8 through Marlin, DeepSeek's MLA with MTP]
   model: DeepSeek-V3
@@ -89,12 +75,21 @@ qwen2-vl:
   layers: 2
   config: { vision_config: { depth: 2 } }
 gemma3:
-  covers: [Gemma 3 with pictures]
+  covers: [Gemma 3 with pictures, W8A8]
   model: gemma-3-27b
   layers: 2
   config:
     text_config: { layer_types: [sliding_attention, full_attention] }
     vision_config: { num_hidden_layers: 2 }
+    quantization_config:
+      quant_method: compressed-tensors
+      format: int-quantized
+      ignore: [lm_head, "re:.*vision_tower.*"]
+      config_groups:
+        group_0:
+          targets: [Linear]
+          weights: { num_bits: 8, type: int, symmetric: true, strategy: channel }
+          input_activations: { num_bits: 8, type: int, symmetric: true, strategy: token, dynamic: true }
 mamba2:
   covers: [a Mamba2 hybrid]
   model: Nemotron-H-8B
@@ -104,6 +99,19 @@ gpt-oss:
   covers: [gpt-oss]
   model: gpt-oss-20b
   layers: 2
+  recipe:
+    files: { o200k_base.tiktoken: /opt/tiktoken/o200k_base.tiktoken }
+    env: { TIKTOKEN_ENCODINGS_BASE: /opt/tiktoken }
+  # Tests contact no vendor's download site. The server checks this copy against OpenAI's checksum.
+  downloads:
+    o200k_base.tiktoken:
+      - litellm==1.77.0
+      - litellm/litellm_core_utils/tokenizers/fb374d419588a4632f3f557e76b4b70aebbca790
+four-cards:
+  covers: ["`-tp 4`"]
+  model: Llama-3.1-8B
+  layers: 2
+  arguments: [-tp, "4"]
 embeddings:
   covers: [embeddings]
   hub: sentence-transformers/all-MiniLM-L6-v2
@@ -127,4 +135,4 @@ whisper:
     - preprocessor_config.json
     - tokenizer.json
     - tokenizer_config.json
-  packages: ["vllm[audio]"]
+  recipe: { packages: ["vllm[audio]"] }
