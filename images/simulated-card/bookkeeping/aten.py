@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 import threading
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import zip_longest
 from typing import Any
 
 import torch
 
-from . import dispatch, graphs, library, workload
+from . import dispatch, graphs, library, rows, workload
 from .sizes import SMALL
 from .tensors import CPU, holds_data, host_view, on_host, release_zeros, tensors_in, wipe
 
@@ -63,7 +63,7 @@ class _Followed:
             # A kernel that takes a mask counts it first, and checks other sizes against that.
             if self._is_sized_by_data and (not _thread.is_in_kernel or self._name == "nonzero"):
                 inputs = tensors_in(args)
-                deciding = self._deciding(inputs, [])
+                deciding = self._deciding(args, [])
                 if deciding is None or any(map(holds_data, deciding)):
                     return self._from_host(inputs[0].device, args, kwargs)
             if _thread.is_in_kernel:
@@ -107,11 +107,11 @@ class _Followed:
         return is_tagged and self._name != "index" and self._on_cpu is not None
 
     def _deciding(
-        self, inputs: list[torch.Tensor], outputs: list[torch.Tensor]
+        self, args: list[Any], outputs: list[torch.Tensor]
     ) -> Sequence[torch.Tensor] | None:
         if self._given_on_cpu:
             return None
-        return workload.deciding_inputs(self._name, inputs, outputs) if self._on_cpu else ()
+        return workload.deciding_inputs(self._name, args, outputs) if self._on_cpu else ()
 
     def _with_numbers_as_tensors(self, given: tuple[Any, ...]) -> list[Any]:
         """The dispatcher gives Python a number where a tensor was made from one."""
@@ -128,8 +128,7 @@ class _Followed:
         written = tensors_in(args[i] if i < len(args) else kwargs.get(n) for i, n in self._written)
         returned = tensors_in([result])
         outputs = [*written, *(t for t in returned if not any(t is other for other in written))]
-        inputs = tensors_in(args)
-        deciding = self._deciding(inputs, outputs)
+        deciding = self._deciding(args, outputs)
         on_card = [] if workload.writes_in_part(self._name) else [t for t in outputs if t.is_cuda]
         is_left_out = deciding is not None and not deciding
         if is_left_out and all(tensor.is_contiguous() for tensor in on_card):
@@ -145,13 +144,23 @@ class _Followed:
             host_kwargs = {name: host_view(value) for name, value in kwargs.items()}
         if self._is_random:
             host_kwargs["generator"] = _generator_for(kwargs.get("generator"), is_captured)
+        is_by_row = (
+            deciding is not None
+            and len(returned) == 1
+            and "out" not in kwargs
+            and rows.is_by_row(self._name, args, deciding, returned[0])
+        )
 
         def work() -> None:
             if watched is not None and not any(map(holds_data, watched)):
                 _wipe_all(wiped)
                 return
             with on_host():
-                _write_back(results, tensors_in([self._compute(host_args, host_kwargs)]))
+                if is_by_row:
+                    compute = partial(self._compute, kwargs=host_kwargs)
+                    rows.compute_rows(self._name, compute, host_args, watched, results[0])
+                else:
+                    _write_back(results, tensors_in([self._compute(host_args, host_kwargs)]))
             for view in wiped:
                 release_zeros(view)
 

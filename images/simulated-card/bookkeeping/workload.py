@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 
-from .sizes import LARGE, SMALL
+from .rows import is_test_for_positive
+from .sizes import LARGE, ROW, SMALL
+from .tensors import tensors_in
 
 _HEAVY = re.compile(r"(mm|mv|dot)(_|$)|conv(?!ert)|attention|(^|_)linear|fft|linalg|rnn|cdist")
 _INDEXING = re.compile(r"_?(index|gather|take|put_$|scatter\w*_$)")
@@ -31,13 +34,14 @@ def writes_in_part(name: str) -> bool:
 
 
 def deciding_inputs(
-    name: str, inputs: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor]
+    name: str, args: Sequence[Any], outputs: Sequence[torch.Tensor]
 ) -> Sequence[torch.Tensor] | None:
     """Return the inputs of which one must hold data for the operation to be computed.
 
     None means that it always is. Logits are zero until a request masks or biases them, so only
     such a request pays for the work on a large batch.
     """
+    inputs = tensors_in(args)
     touched = [*inputs, *outputs]
     if writes_in_part(name):
         if inputs[0].is_floating_point() and inputs[0].numel() > LARGE:
@@ -53,10 +57,10 @@ def deciding_inputs(
         return ()
     if name in _COPYING and largest >= _LEAST_TO_INSPECT:
         return [each for each in inputs[1:] if each.is_cuda or each.nbytes <= _MOST_FROM_HOST]
-    if largest <= SMALL:
+    if largest <= (ROW if name == "fill_" else SMALL):
         return None
     # Quantised weights are integers, which a server unpacks and packs with these.
-    if _ZERO_IF_FIRST_IS.match(name):
+    if _ZERO_IF_FIRST_IS.match(name) or is_test_for_positive(name, args):
         return inputs[:1]
     if _ZERO_IF_ALL_ARE.match(name):
         return inputs

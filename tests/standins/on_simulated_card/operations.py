@@ -139,6 +139,22 @@ class Operations(unittest.TestCase):
         noise = torch.empty_like(logits).exponential_()
         self.assertEqual(logits.argmax(-1)[40], 777)
         self.assertEqual(logits.softmax(-1).div_(noise).argmax(-1)[40], 777)
+        self.assertEqual(logits.softmax(-1).count_nonzero(), 1)
+
+    def test_long_rows_that_are_partly_blank_give_the_cpus_results(self):
+        def penalise(logits, counts, factors):
+            logits -= factors * counts
+            return logits.div_(factors + 1) + (counts > 0) * factors, counts > 0
+
+        for seed in range(20):
+            chance = random.Random(seed)
+            logits, counts = torch.zeros(5, VOCABULARY), torch.zeros(5, VOCABULARY + 1).long()
+            for tensor in (logits, counts) * 3:
+                reach = chance.choice((300, VOCABULARY))
+                tensor[chance.randrange(5), chance.randrange(reach)] = chance.randint(1, 9)
+            factors = torch.arange(5.0)[:, None]
+            on_card = penalise(logits.cuda(), counts.cuda()[:, :-1], factors.cuda())
+            assert_same(on_card, penalise(logits, counts[:, :-1], factors))
 
     def test_a_seed_repeats_its_numbers_and_the_cpus_generator_is_left_alone(self):
         state, generator = torch.get_rng_state(), torch.Generator("cuda")

@@ -38,7 +38,13 @@ def _high_product(a: Array, b: Array) -> Array:
 
 
 def _truncating_quotient(a: Array, b: Array) -> Array:
+    if a.min() >= 0 and b.min() > 0:  # numpy's own division is then right, and far quicker.
+        return a // b
     return (a - np.fmod(a, b)) // b
+
+
+def _remainder(a: Array, b: Array) -> Array:
+    return a - _truncating_quotient(a, b) * b
 
 
 def _count_bits(values: Array) -> Array:
@@ -51,7 +57,7 @@ _FUNCTIONS: dict[str, Function] = {
     **dict.fromkeys(("subi", "subf"), _on_signed(np.subtract)),
     **dict.fromkeys(("muli", "mulf"), np.multiply),
     **dict.fromkeys(("divf", "precise_divf", "fdivide", "fdiv_rn"), np.divide),
-    **dict.fromkeys(("remsi", "remf", "fmod"), np.fmod),
+    **dict.fromkeys(("remf", "fmod"), np.fmod),
     **dict.fromkeys(("absi", "absf", "abs", "fabs"), np.abs),
     **dict.fromkeys(("sqrt", "precise_sqrt", "fsqrt_rn"), np.sqrt),
     **dict.fromkeys(("maxsi", "maximumf"), _on_signed(np.maximum)),
@@ -67,6 +73,7 @@ _FUNCTIONS: dict[str, Function] = {
     **{name: getattr(np, name) for name in ("trunc", "isnan", "isinf", "signbit", "copysign")},
     "negf": np.negative,
     "divsi": _truncating_quotient,
+    "remsi": _remainder,
     "divui": _on_unsigned(np.floor_divide),
     "remui": _on_unsigned(np.mod),
     "maxui": _on_unsigned(np.maximum),

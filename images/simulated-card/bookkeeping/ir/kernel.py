@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..sizes import LARGE, SMALL
+from ..sizes import LARGE, ROW
 from .arithmetic import element_of
 from .batch import Batch, BlankProgramsError
 from .elements import Element
@@ -41,8 +41,10 @@ _WRITES_INTEGERS = re.compile(r"\btt\.(store|atomic_\w+) .*!tt\.ptr<i(16|32|64)>
 class Kernel:
     def __init__(self, code: str) -> None:
         self._code = code
-        self._reads_floats = bool(_READS_FLOATS.search(code))
-        self._most_elements = _most_elements(code, self._reads_floats)
+        reads_floats = bool(_READS_FLOATS.search(code))
+        self._most_elements = _most_elements(code, reads_floats)
+        # A copy of zeros cannot be left out, since its destination may hold something else.
+        self._skips_blanks = reads_floats and bool(_WRITES_INTEGERS.search(code))
 
     def is_run(self, grid: Sequence[int]) -> bool:
         return self._most_elements > 0 and math.prod(grid) * self._tile <= self._most_elements
@@ -61,7 +63,7 @@ class Kernel:
     def launch(self, block_of: BlockOf, grid: tuple[int, int, int], arguments: list[Array]) -> None:
         memory = Memory(block_of)
         count, at_once = math.prod(grid), max(1, _BATCH_ELEMENTS // self._tile)
-        elements = count * self._tile if self._reads_floats else 0
+        elements = count * self._tile if self._skips_blanks else 0
         if count <= _MOST_RESIDENT and "scf.while" in self._code:
             at_once = count  # Its programs may wait for each other.
         with np.errstate(all="ignore"):
@@ -106,4 +108,4 @@ def _most_elements(code: str, reads_floats: bool) -> int:
         return LARGE
     if _FLOAT_ARITHMETIC.search(code):
         return 0
-    return SMALL if reads_floats else LARGE
+    return ROW if reads_floats else LARGE
