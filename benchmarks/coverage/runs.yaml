@@ -117,6 +117,7 @@ embeddings:
   hub: sentence-transformers/all-MiniLM-L6-v2
   files:
     - config.json
+    - model.safetensors
     - tokenizer.json
     - tokenizer_config.json
     - modules.json
@@ -125,12 +126,13 @@ embeddings:
 reranker:
   covers: [a reranker]
   hub: cross-encoder/ms-marco-MiniLM-L6-v2
-  files: [config.json, tokenizer.json, tokenizer_config.json]
+  files: [config.json, model.safetensors, tokenizer.json, tokenizer_config.json]
 whisper:
   covers: [Whisper]
   hub: openai/whisper-tiny
   files:
     - config.json
+    - model.safetensors
     - generation_config.json
     - preprocessor_config.json
     - tokenizer.json
