@@ -66,6 +66,8 @@ def find_pinned_arguments(servable: Servable, warm_up: TrialServer) -> tuple[str
             f"Give it yourself, as `{blocks.flag} N`.",
             fault="server-failed",
         )
+    if int(found[1]) <= 1:  # An encoder has no KV cache, and nearly every kernel has a constant 1.
+        return ()
     constants = {n for event in warm_up.events if event.kind == "constants" for n in event.values}
     return (blocks.flag, found[1]) if int(found[1]) + blocks.spare in constants else ()
 
