@@ -109,7 +109,10 @@ def _each_kind(chance: random.Random, features: Features, variant: int) -> Itera
     yield Batch("mixed", tuple(requests))
 
     yield Batch("chat, streamed", (_chat_request(random_text(chance), stream=True),))
-    request = _chat_request(random_text(chance), response_format=response_format)
+    # With a reasoning parser, a grammar applies only once the reasoning has ended or is turned off.
+    request = _chat_request(
+        random_text(chance), response_format=response_format, include_reasoning=False
+    )
     yield Batch("chat with a JSON schema", (request,))
     tool = {"type": "function", "function": {"name": f"tool_{variant}", "parameters": schema}}
     demand = {"type": "function", "function": {"name": f"tool_{variant}"}}
