@@ -169,11 +169,20 @@ class _Phases:
         with self._temporary_tag(image) as name:
             try:
                 sealed = seal(self.engine, name, options, self.progress)
-            except BuilderError:
-                self.verify_and_tag(image, built)
+            except BuilderError as error:
+                self._verify_unsealed(image, built, error.message)
                 raise
-            result = self._tag(result) if sealed.image else self.verify_and_tag(image, built)
+            if sealed.image:
+                result = self._tag(result)
+            else:
+                failure = next(each for each in sealed.findings if each.severity == "error")
+                result = self._verify_unsealed(image, built, f"{failure.where}: {failure.message}")
         return self._add_seal(result, sealed, options)
+
+    def _verify_unsealed(self, image: Image, built: bool, failure: str) -> MakeResult:
+        """Say at once why the seal failed, and run the whole gate on the image without it."""
+        self.progress.note(f"The seal failed, so the unsealed image is checked. Cause: {failure}")
+        return self.verify_and_tag(image, built)
 
     @contextmanager
     def _temporary_tag(self, image: Image) -> Iterator[str]:

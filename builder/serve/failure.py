@@ -31,7 +31,13 @@ def server_failed(
     figures = read_memory(log, server)
     if figures.shortage:
         message += f", for lack of card memory: {describe_shortage(figures)}"
-        remedy = f"{catalogue()['out-of-memory'].fix} {kept}"
+        fix = catalogue()["out-of-memory"].fix
+        if figures.tokens and server.kv_blocks and server.kv_blocks.share_flag:
+            fix = (
+                "The model fits, but its KV cache left too little for the work that followed. "
+                f"Give the server a lower `{server.kv_blocks.share_flag}`, or more cards."
+            )
+        remedy = f"{fix} {kept}"
         return StepFailedError(message, remedy, fault="out-of-memory", log_tail=tail)
     diagnosis = diagnose_file(saved, accelerator)
     cause, root = next(iter(diagnosis.causes), None), diagnosis.root_error

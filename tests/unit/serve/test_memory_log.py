@@ -66,6 +66,13 @@ def test_out_of_memory_is_reported_with_the_sizes(log, sizes, tmp_path, monkeypa
     assert "builder fit" in error.remedy
 
 
+def test_out_of_memory_after_the_kv_cache_asks_for_a_smaller_one(tmp_path, monkeypatch):
+    monkeypatch.setattr("builder.serve.failure.cache_dir", lambda _: tmp_path)
+    log = "GPU KV cache size: 11,242,784 tokens\ntorch.OutOfMemoryError: CUDA out of memory."
+    error = server_failed(SimpleNamespace(log=lambda: log), "exited", "cuda", VLLM)
+    assert error.fault == "out-of-memory" and "lower `--gpu-memory-utilization`" in error.remedy
+
+
 @pytest.mark.parametrize(
     ("running", "timeout", "expected"),
     [([True] * 3, 9, ["a", "end"]), ([False], 9, ["a"]), ([True], -1, ["a"])],
