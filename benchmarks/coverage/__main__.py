@@ -12,6 +12,7 @@ from pathlib import Path
 from benchmarks.coverage import table
 from benchmarks.coverage.models import RUNS, write_model, write_recipe
 from builder.engine.detect import find_engine
+from tests.support.simulated_card import JSON_PROMPT
 from tests.support.whole_seal import SealFailedError, make_and_seal, require_unseen_traffic
 
 
@@ -24,7 +25,7 @@ def try_run(engine, target, run, directory):
     try:
         make_and_seal(target, model, tag, run.get("arguments", ()))
         try:
-            require_unseen_traffic(engine, tag, model, directory)
+            require_unseen_traffic(engine, tag, model, directory, run.get("prompt", JSON_PROMPT))
         finally:
             engine.remove(tag)
     except SealFailedError as error:

@@ -4,6 +4,7 @@
 #   hub        instead, a small model of the hub, of which only these `files` are fetched
 #   draft      the layers of a draft model of the same widths, in /model/draft
 #   adapter    the rank of a LoRA adapter, in /model/adapter
+#   prompt     of the request for JSON, if the grammar waits for the model's reasoning to end
 #   recipe     what the image needs besides the target's own recipe
 #   downloads  files for that recipe, each as a wheel that holds a copy and its name in there
 dense:
@@ -63,7 +64,11 @@ deepseek:
   covers: [FP8 through Marlin, DeepSeek's MLA with MTP]
   model: DeepSeek-V3
   layers: 2
-  arguments: [--speculative-config, '{"method": "mtp", "num_speculative_tokens": 1}']
+  arguments:
+    - --speculative-config
+    - '{"method": "mtp", "num_speculative_tokens": 1}'
+    # With all 128 heads on one card, a prefill needs 4 GiB that vLLM's profile does not count.
+    - --gpu-memory-utilization=0.7
 qwen3.5:
   covers: [a Qwen3.5 hybrid with pictures and video]
   model: Qwen3.5-9B
@@ -99,6 +104,7 @@ gpt-oss:
   covers: [gpt-oss]
   model: gpt-oss-20b
   layers: 2
+  prompt: <|channel|>final<|message|>
   recipe:
     files: { o200k_base.tiktoken: /opt/tiktoken/o200k_base.tiktoken }
     env: { TIKTOKEN_ENCODINGS_BASE: /opt/tiktoken }

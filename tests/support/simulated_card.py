@@ -26,12 +26,14 @@ SCHEMA = {
     "required": ["ok", "colour"],
     "additionalProperties": False,
 }
+JSON_PROMPT = "JSON:"
 _ASK_FOR_JSON = """
 import json, sys, urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 def complete(settings):
-    body = {"model": sys.argv[1], "prompt": "JSON:", "max_tokens": 60, "temperature": 0, **settings}
+    body = {"model": sys.argv[1], "prompt": sys.argv[4], "max_tokens": 60, "temperature": 0}
+    body.update(settings)
     headers, url = {"Content-Type": "application/json"}, "http://127.0.0.1:8000/v1/completions"
     answer = urllib.request.urlopen(urllib.request.Request(url, json.dumps(body).encode(), headers))
     return json.load(answer)["choices"][0]["text"]
@@ -94,9 +96,9 @@ def check_bookkeeping(engine, image):
     assert outcome.status == 0, outcome.stderr
 
 
-def greedy_json(server, among=0):
+def greedy_json(server, among=0, prompt=JSON_PROMPT):
     """Return the answer to a request for SCHEMA, sent together with `among` plain requests."""
-    arguments = [server.models[0].id, json.dumps(SCHEMA), str(among)]
+    arguments = [server.models[0].id, json.dumps(SCHEMA), str(among), prompt]
     outcome = server.service.execute(["python3", "-c", _ASK_FOR_JSON, *arguments])
     assert outcome.status == 0, outcome.stderr
     return json.loads(outcome.stdout)

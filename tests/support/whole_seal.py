@@ -17,7 +17,7 @@ from tests.support.sealed_start import (
     find_wrong_token_counts,
     unseen_traffic,
 )
-from tests.support.simulated_card import SCHEMA, greedy_json
+from tests.support.simulated_card import JSON_PROMPT, SCHEMA, greedy_json
 
 CARD = "a800-sxm4-80gb"
 
@@ -44,7 +44,7 @@ def make_and_seal(target, model, tag, arguments=()):
     return report
 
 
-def require_unseen_traffic(engine, image, model, scratch):
+def require_unseen_traffic(engine, image, model, scratch, json_prompt=JSON_PROMPT):
     """Serve under `deny` with broken compilers and libcuda elsewhere, and check the answers."""
     card, mounts = load_card(CARD, SearchPath.default()), broken_compilers(engine, image, scratch)
     start = confined_start(engine, image, model, card, mounts=mounts, env={"BUILDER_JIT": "deny"})
@@ -54,7 +54,7 @@ def require_unseen_traffic(engine, image, model, scratch):
             server.send(batches)
             if "JSON schema" in (batch.name for batch in batches):
                 for among in (0, 64):
-                    jsonschema.validate(greedy_json(server, among), SCHEMA)
+                    jsonschema.validate(greedy_json(server, among, json_prompt), SCHEMA)
     except BuilderError as error:
         reason = f"unseen traffic failed with `{error.fault}`: {error.message}"
         raise SealFailedError(reason, error.remedy) from error

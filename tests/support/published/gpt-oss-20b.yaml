@@ -31,3 +31,4 @@ files:
     sliding_window: 128
     swiglu_limit: 7.0
     vocab_size: 201088
+tokens: [<|start|>, <|channel|>, <|message|>, <|end|>, <|return|>, <|call|>]
