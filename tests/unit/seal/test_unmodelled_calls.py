@@ -20,7 +20,7 @@ from builder.serve.simulation_library import calls_listed_in
 def test_only_a_call_that_is_known_to_be_harmless_lets_it_pass(call, severity):
     events = [Event("unmodelled", what=call)]
     server = SimpleNamespace(events=events, answered=1, kernels=[], refused={})
-    check = summarise_warm_ups([server], [], "")
+    check = summarise_warm_ups([server], [], None, "")
     assert [(found.severity, found.where) for found in check.findings] == [(severity, call)]
     assert (check.status == "failed") == (severity == "error")
 
