@@ -195,7 +195,9 @@ def _choose_samplers(chance: random.Random) -> dict[str, Settings]:
         "top-k": {**_OFF, "top_k": top_k},
         "top-p": {**_OFF, "top_p": top_p},
         "top-k and top-p": {**_OFF, "top_k": top_k, "top_p": top_p},
-        "min-p and penalties": {**_OFF, "min_p": 0.05, "repetition_penalty": 1 + top_p},
+        # These two are apart, since a server that drafts tokens may refuse the first.
+        "min-p": {**_OFF, "min_p": 0.05},
+        "penalties": {**_OFF, "repetition_penalty": 1 + top_p},
         "logprobs": {**_OFF, "logprobs": logprobs, "prompt_logprobs": 1},
         "JSON schema": {**_OFF, "response_format": response_format, "ignore_eos": False},
     }
