@@ -49,7 +49,7 @@ def launch(
 
         def work() -> None:
             with _failing_as(name):
-                kernel.launch(library.block_of, grid, arguments)
+                kernel.launch(library.block_of, library.holds_data, grid, arguments)
 
         graphs.do(graph, work)
 

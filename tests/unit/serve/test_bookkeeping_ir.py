@@ -33,10 +33,13 @@ def launch(ir, code, programs, *arrays):
         bounds = ((a.ctypes.data, a.ctypes.data + a.nbytes) for a in arrays)
         return next(((start, end) for start, end in bounds if start <= address < end), (0, 0))
 
+    def holds_data(address, size):
+        return any(ctypes.string_at(address, size))
+
     kernel = ir.kernel.Kernel(code)
     pointers = [ctypes.c_int64(array.ctypes.data) for array in arrays]
     arguments = kernel.read_arguments([ctypes.addressof(pointer) for pointer in pointers])
-    kernel.launch(block_of, (programs, 1, 1), arguments)
+    kernel.launch(block_of, holds_data, (programs, 1, 1), arguments)
 
 
 def wrapped(number):
@@ -221,12 +224,23 @@ def test_an_unknown_operation_is_named(ir):
     [
         (["tt.load %p : !tt.ptr<i32>", "tt.store %p, %v : !tt.ptr<f32>"], True, True),
         (["tt.load %p : !tt.ptr<f32>", "arith.addf", "tt.store %p : !tt.ptr<i64>"], True, True),
-        (["tt.load %p : !tt.ptr<bf16>", "tt.store %p, %v : !tt.ptr<bf16>"], True, False),
+        (["tt.load %p : !tt.ptr<f32>", "tt.store %p, %v : !tt.ptr<f32>"], True, False),
         (["tt.load %p : !tt.ptr<f32>", "arith.mulf", "tt.store %p : !tt.ptr<i8>"], False, False),
         (["tt.load %p : !tt.ptr<f32>", "scf.while", "tt.atomic_rmw : !tt.ptr<i32>"], False, False),
+        (["tt.load %p : !tt.ptr<bf16>", "tt.store %p, %v : !tt.ptr<bf16>"], False, False),
+        (["tt.load %p : !tt.ptr<i32>", "tt.store %p, %v : !tt.ptr<bf16>"], True, True),
         (["tt.dot", "tt.store %p, %v : !tt.ptr<i32>"], False, False),
     ],
-    ids=["a mask", "a sampler", "a copy", "a quantiser", "a search", "a product"],
+    ids=[
+        "a mask",
+        "a sampler",
+        "a copy",
+        "a quantiser",
+        "a search",
+        "activations",
+        "a 16-bit mask",
+        "a product",
+    ],
 )
 def test_only_bookkeeping_is_run(ir, lines, small, large):
     kernel = ir.kernel.Kernel("\n".join([*lines, "tensor<1024xi32>"]))
@@ -254,16 +268,20 @@ def test_narrow_floats_round_to_the_nearest_even(ir, name, largest, least):
 def test_a_long_loop_over_blank_floats_is_left_out(ir, turns, written):
     tile = "tensor<1024x!tt.ptr<f32>>"
     body = [
-        *(f"%c{n} = arith.constant {n} : i32" for n in (0, 1, 7, turns)),
+        *(f"%c{n} = arith.constant {n} : i32" for n in {0, 1, 7, 1024, turns}),
         "%program = tt.get_program_id x : i32",
-        "%row = tt.addptr %in, %program : !tt.ptr<f32>, i32",
-        f"%rows = tt.splat %row : !tt.ptr<f32> -> {tile}",
+        "%first = arith.muli %program, %c1024 : i32",
+        "%row = tt.addptr %in, %first : !tt.ptr<f32>, i32",
+        f"%starts = tt.splat %row : !tt.ptr<f32> -> {tile}",
+        "%lanes = tt.make_range {end = 1024 : i32, start = 0 : i32} : tensor<1024xi32>",
+        f"%rows = tt.addptr %starts, %lanes : {tile}, tensor<1024xi32>",
         f"scf.for %turn = %c0 to %c{turns} step %c1  : i32 {{",
         f"%floats = tt.load %rows : {tile}",
         "}",
         "%place = tt.addptr %out, %program : !tt.ptr<i32>, i32",
         "tt.store %place, %c7 : !tt.ptr<i32>",
     ]
-    floats, out = np.array([0, 1], np.float32), np.zeros(2, np.int32)
+    floats, out = np.zeros((2, 1024), np.float32), np.zeros(2, np.int32)
+    floats[1, 500] = 1
     launch(ir, module_of(body, "%in: !tt.ptr<f32>, %out: !tt.ptr<i32>"), 2, floats, out)
     assert out.tolist() == written

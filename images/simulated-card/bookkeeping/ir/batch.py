@@ -7,20 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..sizes import SMALL
 from .elements import Element
 from .memory import Memory
 
 if TYPE_CHECKING:
     from .arithmetic import Function
     from .elements import Array
-
-
-class BlankProgramsError(Exception):
-    """Some programs found only zeros in their first tile of floats. Nothing is stored yet."""
-
-    def __init__(self, others: Array) -> None:
-        self.others = others
 
 
 @dataclass
@@ -33,11 +25,14 @@ class Batch:
     active: Array = None
     """Which programs are on the branch that runs. None if all are."""
     launch_elements: int = 0
-    """How many the whole launch touches. It is 0 once no blank program can be left out."""
+    """In a probe, how many the whole launch touches, with each turn of the loops that it is in."""
 
     def program_id(self, axis: int) -> Array:
         ids: Array = np.unravel_index(self.programs, self.grid, order="F")[axis].astype(np.int32)
         return ids[:1] if self.grid[axis] == 1 else ids
+
+    def make_range(self, numbers: Array) -> Array:
+        return numbers
 
     def among_active(self, condition: Array) -> Array:
         return condition if self.active is None else condition & self.active
@@ -52,8 +47,6 @@ class Batch:
     ) -> Array:
         lanes, (addresses,), full = self._lanes(shape, mask, pointer)
         tile = _scattered(self.memory.load(element, addresses), lanes, full)
-        if self.launch_elements > SMALL and element.is_float and shape:
-            self._leave_out_blanks(tile)
         return tile if lanes is None or other is None else np.where(lanes, tile, other)
 
     def store(
@@ -64,7 +57,6 @@ class Batch:
         value: Array,
         mask: Array = None,
     ) -> None:
-        self.launch_elements = 0
         self.memory.store(element, *self._lanes(shape, mask, pointer, value)[1])
 
     def update(
@@ -76,7 +68,6 @@ class Batch:
         pointer: Array,
         *operands: Array,
     ) -> Array:
-        self.launch_elements = 0
         # Every program takes its turn, even where all give the same address and value.
         pointer = np.broadcast_to(pointer, (len(self.programs), *shape))
         lanes, (addresses, *given), full = self._lanes(shape, mask, pointer, *operands)
@@ -97,14 +88,6 @@ class Batch:
             return None, [tile.ravel() for tile in tiles], full
         lanes = np.broadcast_to(mask, full)
         return lanes, [tile[lanes] for tile in tiles], full
-
-    def _leave_out_blanks(self, tile: Array) -> None:
-        if len(tile) < len(self.programs) or self.active is not None:
-            return
-        self.launch_elements = 0
-        holds_data = tile.reshape(len(tile), -1).any(1)
-        if not holds_data.all():
-            raise BlankProgramsError(self.programs[holds_data])
 
 
 def _scattered(values: Array, lanes: Array, full: tuple[int, ...]) -> Array:

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..sizes import LARGE, ROW
+from ..sizes import LARGE, ROW, SMALL
 from .arithmetic import element_of
-from .batch import Batch, BlankProgramsError
+from .batch import Batch
 from .elements import Element
 from .memory import BlockOf, Memory
+from .probe import HoldsData, find_programs_to_run
 from .steps import Translator
 from .syntax import Operation, parameter_types, parse, types_in
 
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 
 _BATCH_ELEMENTS = 1 << 17
 """Of one value, so that a step's operands stay in the CPU's cache."""
+_MOST_HALVES = 1 << 10
+"""Of a kernel that only copies or fills 16-bit floats. More than that are activations."""
 _MOST_RESIDENT = 1024
 """A launch of more programs cannot count on their running together on a card either."""
 
@@ -34,6 +37,7 @@ _FLOAT_ARITHMETIC = re.compile(
     r"\b(arith\.(add|sub|mul|div|max\w*|min\w*)f|math\.(?!absi)\w+|tt\.(\w+_elementwise|fp_to_fp))\b"
     r"|\btt\.elementwise_inline_asm"
 )
+_WRITES_HALVES = re.compile(r"\btt\.store .*!tt\.ptr<b?f16>")
 # Bytes are left out: where floats go in, they are quantised values, unless they are booleans.
 _WRITES_INTEGERS = re.compile(r"\btt\.(store|atomic_\w+) .*!tt\.ptr<i(16|32|64)>|!tt\.ptr<i1>")
 
@@ -60,20 +64,25 @@ class Kernel:
             for index, element in enumerate(self._parameters)
         ]
 
-    def launch(self, block_of: BlockOf, grid: tuple[int, int, int], arguments: list[Array]) -> None:
-        memory = Memory(block_of)
-        count, at_once = math.prod(grid), max(1, _BATCH_ELEMENTS // self._tile)
-        elements = count * self._tile if self._skips_blanks else 0
-        if count <= _MOST_RESIDENT and "scf.while" in self._code:
-            at_once = count  # Its programs may wait for each other.
+    def launch(
+        self,
+        block_of: BlockOf,
+        holds_data: HoldsData,
+        grid: tuple[int, int, int],
+        arguments: list[Array],
+    ) -> None:
+        memory, programs = Memory(block_of), np.arange(math.prod(grid))
+        at_once = max(1, _BATCH_ELEMENTS // self._tile)
+        if len(programs) <= _MOST_RESIDENT and "scf.while" in self._code:
+            at_once = max(1, len(programs))  # Its programs may wait for each other.
+        may_be_large = len(programs) * self._tile > SMALL or "scf.for" in self._code
         with np.errstate(all="ignore"):
-            for first in range(0, count, at_once):
-                programs = np.arange(first, min(first + at_once, count))
-                try:
-                    self._body(Batch(memory, grid, programs, launch_elements=elements), arguments)
-                except BlankProgramsError as blanks:
-                    if len(blanks.others):
-                        self._body(Batch(memory, grid, blanks.others), arguments)
+            if self._skips_blanks and may_be_large and len(programs):
+                programs = find_programs_to_run(
+                    self._body, arguments, memory, holds_data, grid, self._tile
+                )
+            for first in range(0, len(programs), at_once):
+                self._body(Batch(memory, grid, programs[first : first + at_once]), arguments)
 
     @cached_property
     def _tile(self) -> int:
@@ -108,4 +117,6 @@ def _most_elements(code: str, reads_floats: bool) -> int:
         return LARGE
     if _FLOAT_ARITHMETIC.search(code):
         return 0
+    if _WRITES_HALVES.search(code) and (reads_floats or "tt.load" not in code):
+        return _MOST_HALVES
     return ROW if reads_floats else LARGE

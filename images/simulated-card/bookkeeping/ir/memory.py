@@ -22,7 +22,7 @@ class Memory:
     """Addresses and values are flat arrays of one length."""
 
     def __init__(self, block_of: BlockOf) -> None:
-        self._block_of = block_of
+        self.block_of = block_of
 
     def load(self, element: Element, addresses: Array) -> Array:
         stored = np.empty(len(addresses), element.stored)
@@ -55,7 +55,7 @@ class Memory:
         size, lowest, highest = element.stored.itemsize, int(addresses.min()), int(addresses.max())
         lanes: Any = slice(None)
         while True:
-            start, end = self._block_of(lowest)
+            start, end = self.block_of(lowest)
             start += -start % size
             if not start <= lowest <= end - size:
                 raise CannotRunError(

@@ -76,7 +76,7 @@ class Translator:
             return _OF_THE_BATCH[name](operation)
         if name == "tt.call":
             body = self.function(self._functions[_symbol(operation)])
-            return lambda batch, *given: body(replace(batch, values={}, launch_elements=0), given)
+            return lambda batch, *given: body(replace(batch, values={}), given)
         if name.rpartition(".")[2] in _WITHOUT_EFFECT:
             return lambda batch, *given: ()
         if name == "ub.poison" or _ORDERING_ONLY.match(operation.text):
@@ -162,7 +162,7 @@ def _for(operation: Operation, body: Body) -> Step:
             carried = _merged(going, _only(batch, going, body, [index, *carried]), carried)
             index = index + step
             going = going & (read(index) < read(end))
-        batch.launch_elements = min(batch.launch_elements, outside)
+        batch.launch_elements = outside
         return carried
 
     return loop
@@ -263,6 +263,12 @@ def _compare_and_swap(operation: Operation) -> Step:
     return lambda batch, *operands: batch.update(*accessed, swap, None, *operands)
 
 
+def _range(operation: Operation) -> Step:
+    start, end = (int(operation.attribute(name)) for name in ("start", "end"))
+    numbers: Array = np.arange(start, end, dtype=np.int32)[None]
+    return lambda batch: batch.make_range(numbers)
+
+
 def _program_id(operation: Operation) -> Step:
     axis = "xyz".index(operation.keyword)
     return lambda batch: batch.program_id(axis)
@@ -285,6 +291,7 @@ _OF_THE_BATCH = {
     "tt.store": _store,
     "tt.atomic_rmw": _atomic,
     "tt.atomic_cas": _compare_and_swap,
+    "tt.make_range": _range,
     "tt.get_program_id": _program_id,
     "tt.get_num_programs": _program_count,
 }

@@ -25,12 +25,6 @@ def rearranging(operation: Operation) -> Function | None:
     return build(operation) if build else None
 
 
-def _range(operation: Operation) -> Function:
-    start, end = (int(operation.attribute(name)) for name in ("start", "end"))
-    numbers: Array = np.arange(start, end, dtype=np.int32)[None]
-    return lambda: numbers
-
-
 def _splat(operation: Operation) -> Function:
     shape = (-1,) + (1,) * len(operation.types[-1].shape)
     return lambda scalar: scalar.reshape(shape)
@@ -90,7 +84,6 @@ def _histogram(operation: Operation) -> Function:
 
 
 _BUILDERS = {
-    "tt.make_range": _range,
     "tt.splat": _splat,
     "tt.unsplat": lambda operation: lambda tile: tile.reshape(-1),
     "tt.broadcast": lambda operation: lambda tile: tile,
