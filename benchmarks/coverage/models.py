@@ -32,6 +32,8 @@ def write_model(run, directory):
             shutil.copyfile(hf_hub_download(run["hub"], name), directory / name)
         return directory
     weightless(run["model"], directory, run["layers"], run.get("config"))
+    if "tensors" in run:
+        _write_zeros(directory / "model.safetensors", run["tensors"])
     if "draft" in run:
         dtype = json.loads((directory / "config.json").read_text())["torch_dtype"]
         weightless(run["model"], directory / "draft", run["draft"], {"torch_dtype": dtype})
@@ -43,13 +45,21 @@ def write_model(run, directory):
 
 def _write_adapter(directory, config, rank):
     """Write a LoRA adapter of zeros for the query projections. Its weights are always loaded."""
-    width, header, end = config["hidden_size"], {}, 0
+    width, shapes = config["hidden_size"], {}
     for layer in range(config["num_hidden_layers"]):
-        for part, shape in ("A", [rank, width]), ("B", [width, rank]):
-            start, end = end, end + 2 * math.prod(shape)
-            name = f"base_model.model.model.layers.{layer}.self_attn.q_proj.lora_{part}.weight"
-            header[name] = {"dtype": "BF16", "shape": shape, "data_offsets": [start, end]}
+        name = f"base_model.model.model.layers.{layer}.self_attn.q_proj"
+        shapes |= {f"{name}.lora_A.weight": [rank, width], f"{name}.lora_B.weight": [width, rank]}
     settings = {"peft_type": "LORA", "r": rank, "lora_alpha": rank, "target_modules": ["q_proj"]}
     directory.mkdir()
     (directory / "adapter_config.json").write_text(json.dumps(settings))
-    (directory / "adapter_model.safetensors").write_bytes(safetensors_bytes(header, bytes(end)))
+    _write_zeros(directory / "adapter_model.safetensors", shapes)
+
+
+def _write_zeros(file, shapes):
+    """Write tensors of those shapes as a sparse file."""
+    header, end = {}, 0
+    for name, shape in shapes.items():
+        start, end = end, end + 2 * math.prod(shape)
+        header[name] = {"dtype": "BF16", "shape": shape, "data_offsets": [start, end]}
+    with file.open("wb") as stream:
+        stream.truncate(stream.write(safetensors_bytes(header, b"")) + end)

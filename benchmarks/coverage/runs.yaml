@@ -2,6 +2,7 @@
 #
 #   model      a file of tests/support/published/, cut to `layers`, with `config` merged in
 #   hub        instead, a small model of the hub, of which only these `files` are fetched
+#   tensors    the shapes of those that vLLM looks for in the weights' headers
 #   draft      the layers of a draft model of the same widths, in /model/draft
 #   adapter    the rank of a LoRA adapter, in /model/adapter
 #   prompt     of the request for JSON, if the grammar waits for the model's reasoning to end
@@ -83,6 +84,7 @@ gemma3:
   covers: [Gemma 3 with pictures, W8A8]
   model: gemma-3-27b
   layers: 2
+  tensors: { language_model.model.embed_tokens.weight: [262208, 5376] }
   config:
     text_config: { layer_types: [sliding_attention, full_attention] }
     vision_config: { num_hidden_layers: 2 }
