@@ -114,7 +114,8 @@ def _each_kind(chance: random.Random, features: Features, variant: int) -> Itera
         random_text(chance), response_format=response_format, include_reasoning=False
     )
     yield Batch("chat with a JSON schema", (request,))
-    tool = {"type": "function", "function": {"name": f"tool_{variant}", "parameters": schema}}
+    function = {"name": f"tool_{variant}", "description": "A tool.", "parameters": schema}
+    tool = {"type": "function", "function": function}
     demand = {"type": "function", "function": {"name": f"tool_{variant}"}}
     choice = demand if features.parses_tool_calls else "none"
     yield Batch("tools", (_chat_request(random_text(chance), tools=[tool], tool_choice=choice),))
