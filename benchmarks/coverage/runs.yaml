@@ -75,6 +75,8 @@ qwen3.5:
   model: Qwen3.5-9B
   layers: 4
   config: { vision_config: { depth: 2 } }
+  # vLLM reserves one layer's cache on the host too, and a model that was cut has one large one.
+  arguments: [--gpu-memory-utilization=0.3]
 qwen2-vl:
   covers: [Qwen2-VL with pictures and video]
   model: Qwen2-VL-7B
@@ -102,6 +104,7 @@ mamba2:
   model: Nemotron-H-8B
   layers: 3
   config: { hybrid_override_pattern: "M*-" }
+  arguments: [--gpu-memory-utilization=0.2]
 gpt-oss:
   covers: [gpt-oss]
   model: gpt-oss-20b

@@ -16,6 +16,7 @@ from builder.profiles.server import UNKNOWN_SERVER, Server
 from builder.serve.memory_log import describe_shortage, read_memory
 
 _TAIL_LINES = 15
+_HOST_REFUSED_MEMORY = "DefaultCPUAllocator: can't allocate memory"
 
 
 def server_failed(
@@ -53,8 +54,13 @@ def server_failed(
         message += _describe(root)
     if cause:
         message += f"\n  earlier, and not fatal [{cause.id}], line {cause.line}: {cause.evidence}"
-    remedy = f"No known fault fits the error that ended it; start from there. {kept}"
-    return StepFailedError(message, remedy, fault="server-failed", log_tail=tail)
+    fix = "No known fault fits the error that ended it; start from there."
+    if root and _HOST_REFUSED_MEMORY in root.text:
+        fix = (
+            "This host has too little memory. A server may reserve the size of one layer's KV "
+            "cache there, so use a larger host, or give the server a smaller share of the card."
+        )
+    return StepFailedError(message, f"{fix} {kept}", fault="server-failed", log_tail=tail)
 
 
 def _describe(root: RootError) -> str:

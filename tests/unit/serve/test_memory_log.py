@@ -66,6 +66,13 @@ def test_out_of_memory_is_reported_with_the_sizes(log, sizes, tmp_path, monkeypa
     assert "builder fit" in error.remedy
 
 
+def test_memory_that_the_host_refused_is_not_blamed_on_the_card(tmp_path, monkeypatch):
+    monkeypatch.setattr("builder.serve.failure.cache_dir", lambda _: tmp_path)
+    log = "RuntimeError: DefaultCPUAllocator: can't allocate memory: you tried to allocate 6 bytes."
+    error = server_failed(SimpleNamespace(log=lambda: log), "exited", "cuda", VLLM)
+    assert error.fault == "server-failed" and "This host has too little memory" in error.remedy
+
+
 def test_out_of_memory_after_the_kv_cache_asks_for_a_smaller_one(tmp_path, monkeypatch):
     monkeypatch.setattr("builder.serve.failure.cache_dir", lambda _: tmp_path)
     log = "GPU KV cache size: 11,242,784 tokens\ntorch.OutOfMemoryError: CUDA out of memory."
