@@ -6,14 +6,26 @@ import re
 import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from itertools import zip_longest
+from itertools import starmap, zip_longest
 from typing import Any
 
 import torch
 
 from . import dispatch, graphs, library, rows, workload
 from .sizes import SMALL
-from .tensors import CPU, holds_data, host_view, on_host, release_zeros, tensors_in, wipe
+from .tensors import (
+    CPU,
+    OnHost,
+    Place,
+    holds_data,
+    host_view,
+    places_of,
+    release_zeros,
+    span_of,
+    tensors_in,
+    views_of,
+    wipe,
+)
 
 # These change no element. The last is given a Python number on the card by `2 ** tensor`, and
 # torch cannot pass that to Python.
@@ -21,6 +33,7 @@ _LEFT_ALONE = re.compile(
     r"aten::(record_stream|is_set_to|set_|resize_|_efficientzero|_assert|_pin_memory|is_pinned"
     r"|pow\.Tensor_Tensor_out)"
 )
+_ALLOCATIONS = ("aten::empty.memory_format", "aten::empty_strided")
 _NUMBERS = (bool, int, float, complex)
 _SEEDS = 1 << 63
 
@@ -38,8 +51,24 @@ def install() -> None:
     for name in ("aten::copy_", *torch._C._dispatch_get_registrations_for_dispatch_key("CUDA")):
         if name.startswith("aten::") and not _LEFT_ALONE.match(name):
             operation = dispatch.operation_named(name)
-            if not operation.is_view:
+            if name in _ALLOCATIONS:
+                _follow_allocation(operation)
+            elif not operation.is_view:
                 follow(operation)
+
+
+def _follow_allocation(operation: Any) -> None:
+    """Wipe each new tensor. These are half of all operations, so they take the shortest way."""
+    on_card = torch.library.get_kernel(operation, "CUDA").call_boxed
+
+    def allocate(*args: Any, **kwargs: Any) -> Any:
+        with torch._C.DisableTorchFunction():
+            result = on_card(*args, **kwargs)
+            if not _thread.is_in_kernel:
+                graphs.do(dispatch.current_graph(), partial(library.wipe, *span_of(result)))
+            return result
+
+    dispatch.replace_kernel(operation.name(), allocate)
 
 
 def follow(operation: Any, on_cpu: Callable[..., Any] | None = None) -> None:
@@ -123,27 +152,26 @@ class _Followed:
 
     def _work(
         self, args: list[Any], kwargs: dict[str, Any], result: Any, *, is_captured: bool
-    ) -> Callable[[], None]:
+    ) -> Callable[[], object]:
         """Return what fills the outputs, with the result or with zeros."""
         written = tensors_in(args[i] if i < len(args) else kwargs.get(n) for i, n in self._written)
         returned = tensors_in([result])
         outputs = [*written, *(t for t in returned if not any(t is other for other in written))]
         deciding = self._deciding(args, outputs)
         on_card = [] if workload.writes_in_part(self._name) else [t for t in outputs if t.is_cuda]
-        is_left_out = deciding is not None and not deciding
-        if is_left_out and all(tensor.is_contiguous() for tensor in on_card):
+        wipes = [(span_of(tensor), tensor.nbytes) for tensor in on_card]
+        watched = None if deciding is None else [span_of(tensor) for tensor in deciding]
+        is_blank = watched == [] or not (is_captured or watched is None or _any_data(watched))
+        if is_blank and all(span[1] == size for span, size in wipes):
             # Most operations end here, and making the host's views would take most of their time.
-            ranges = [(tensor.data_ptr(), tensor.nbytes) for tensor in on_card]
-            return lambda: _wipe_ranges(ranges)
-        with on_host():
-            wiped = host_view(on_card)
-            if is_left_out:
-                return lambda: _wipe_all(wiped)
-            watched, results = host_view(deciding), host_view(returned)
-            host_args = host_view(args)
-            host_kwargs = {name: host_view(value) for name, value in kwargs.items()}
-        if self._is_random:
-            host_kwargs["generator"] = _generator_for(kwargs.get("generator"), is_captured)
+            return partial(_wipe_dense, wipes)
+
+        known: dict[int, Place] = {}
+        places = places_of([args, [*kwargs.values()], returned, deciding, on_card], known)
+        names = list(kwargs)
+        generator = (
+            _generator_for(kwargs.get("generator"), is_captured) if self._is_random else None
+        )
         is_by_row = (
             deciding is not None
             and len(returned) == 1
@@ -152,25 +180,30 @@ class _Followed:
         )
 
         def work() -> None:
-            if watched is not None and not any(map(holds_data, watched)):
-                _wipe_all(wiped)
+            if watched is not None and not _any_data(watched):
+                if not _wipe_dense(wipes):
+                    with OnHost():
+                        _wipe_all(views_of(places[-1]))
                 return
-            with on_host():
+            with OnHost():
+                host_args, values, results, host_deciding, written = views_of(places)
+                host_kwargs = dict(zip(names, values))
+                if generator:
+                    host_kwargs["generator"] = generator
                 if is_by_row:
                     compute = partial(self._compute, kwargs=host_kwargs)
-                    rows.compute_rows(self._name, compute, host_args, watched, results[0])
-                else:
-                    _write_back(results, tensors_in([self._compute(host_args, host_kwargs)]))
-            for view in wiped:
-                release_zeros(view)
+                    rows.compute_rows(self._name, compute, host_args, host_deciding, results[0])
+                    return
+                _write_back(results, tensors_in([self._compute(host_args, host_kwargs)]))
+                for view in written:
+                    release_zeros(view)
 
         return work
 
     def _compute(self, args: list[Any], kwargs: dict[str, Any]) -> Any:
         assert self._on_cpu
         if self._name == "exponential_" and args[0].numel() > SMALL:
-            # Samplers divide by this noise, so it cannot be left zero, and drawing it is slow.
-            return args[0].fill_(1)
+            return rows.draw_noise(args[0])
         try:
             return self._on_cpu(*args, **kwargs)
         except Exception as error:
@@ -180,7 +213,7 @@ class _Followed:
     def _from_host(self, device: torch.device, args: list[Any], kwargs: dict[str, Any]) -> Any:
         """Compute the answer first, and then allocate it on the card."""
         given = {name: kwargs[name] for _, name in self._written}
-        with on_host():
+        with OnHost():
             fresh = {name: torch.empty(0, dtype=t.dtype, device=CPU) for name, t in given.items()}
             answer = self._compute(host_view(args), {**kwargs, **fresh})
         if not tensors_in([answer]):
@@ -189,7 +222,7 @@ class _Followed:
         for true, out in zip_longest(tensors_in([answer]), given.values()):
             tensor = torch.empty(0, dtype=true.dtype, device=device) if out is None else out
             kept.append(tensor.resize_(true.shape))
-            with on_host():
+            with OnHost():
                 host_view(tensor).copy_(true)
         return kept[0] if isinstance(answer, torch.Tensor) else tuple(kept)
 
@@ -218,9 +251,18 @@ def _wipe_all(views: list[torch.Tensor]) -> None:
         wipe(view)
 
 
-def _wipe_ranges(ranges: list[tuple[int, int]]) -> None:
-    for start, size in ranges:
-        library.wipe(start, size)
+def _wipe_dense(wipes: list[tuple[tuple[int, int], int]]) -> bool:
+    """Wipe each span that a tensor of that size fills. Return whether all are blank now."""
+    for (start, span), size in wipes:
+        if span == size:
+            library.wipe(start, span)
+        elif library.holds_data(start, span):
+            return False
+    return True
+
+
+def _any_data(spans: list[tuple[int, int]]) -> bool:
+    return any(starmap(library.holds_data, spans))
 
 
 def _as_tensor(number: complex, other: torch.Tensor) -> torch.Tensor:

@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 from . import library
 
-_captured: dict[int, list[Callable[[], None]]] = {}
+_captured: dict[int, list[Callable[[], object]]] = {}
 
 
-def do(graph: int | None, work: Callable[[], None]) -> None:
+def do(graph: int | None, work: Callable[[], object]) -> None:
     """Do the work now, or at each replay of the graph that is being captured.
 
     It must hold no tensor of the card, whose memory torch would then never use again.

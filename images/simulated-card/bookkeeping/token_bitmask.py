@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from types import ModuleType
 
+import numpy as np
 import torch
 
 from . import IS_ON, aten, dispatch
@@ -22,8 +23,11 @@ def attach(module: ModuleType) -> None:
 
 def _mask(logits: torch.Tensor, bitmask: torch.Tensor, indices: torch.Tensor | None = None) -> None:
     logits, bitmask = torch.atleast_2d(logits, bitmask)
-    shifts = torch.arange(_BITS, dtype=torch.int32, device=bitmask.device)
     size = min(logits.shape[1], _BITS * bitmask.shape[1])
+    # numpy has no 16-bit brain floats, and selects among integers many times quicker than torch.
+    bits = {2: torch.int16, 4: torch.int32}[logits.element_size()]
+    banned = logits.new_tensor(float("-inf")).view(bits).numpy()
     for row in range(len(logits)) if indices is None else indices.tolist():
-        banned = (bitmask[row, :, None] >> shifts) & 1 == 0
-        logits[row, :size].masked_fill_(banned.flatten()[:size], float("-inf"))
+        allowed = np.unpackbits(bitmask[row].numpy().view(np.uint8), count=size, bitorder="little")
+        values = logits[row, :size].view(bits).numpy()
+        values[:] = (values - banned) * allowed + banned

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -29,6 +30,7 @@ def is_ever_computed(name: str) -> bool:
     return not (_HEAVY.search(name) or name.startswith("empty"))
 
 
+@functools.cache
 def writes_in_part(name: str) -> bool:
     return name.endswith("_") and bool(_INDEXING.match(name))
 
@@ -70,4 +72,4 @@ def deciding_inputs(
 
 
 def _largest(tensors: Sequence[torch.Tensor]) -> int:
-    return max((tensor.numel() for tensor in tensors), default=0)
+    return max(map(torch.Tensor.numel, tensors), default=0)

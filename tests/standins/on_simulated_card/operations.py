@@ -140,6 +140,7 @@ class Operations(unittest.TestCase):
         self.assertEqual(logits.argmax(-1)[40], 777)
         self.assertEqual(logits.softmax(-1).div_(noise).argmax(-1)[40], 777)
         self.assertEqual(logits.softmax(-1).count_nonzero(), 1)
+        self.assertTrue(noise.exponential_()[40].all())
 
     def test_long_rows_that_are_partly_blank_give_the_cpus_results(self):
         def penalise(logits, counts, factors):
