@@ -25,6 +25,7 @@ patches:
   - xgrammar-prebuilt-loader
   - xgrammar-cuda-default
   - xgrammar-slim-headers
+  - vllm-mla-marlin-context
 prebuild:
   modules: [xgrammar.kernels.apply_token_bitmask_inplace_cuda]
   toolchain:

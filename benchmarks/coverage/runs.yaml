@@ -9,11 +9,11 @@
 #   recipe     what the image needs besides the target's own recipe
 #   downloads  files for that recipe, each as a wheel that holds a copy and its name in there
 dense:
-  covers: [dense BF16, LoRA]
+  covers: [dense BF16, LoRA, an fp8 KV cache, "`-pp 2`"]
   model: Llama-3.1-8B
   layers: 2
   adapter: 16
-  arguments: [--enable-lora, --lora-modules, tuned=/model/adapter]
+  arguments: [--enable-lora, --lora-modules, tuned=/model/adapter, --kv-cache-dtype, fp8, -pp, "2"]
 moe:
   covers: [MoE]
   model: Qwen3-30B-A3B
@@ -56,11 +56,6 @@ gptq:
   arguments:
     - --speculative-config
     - '{"method": "eagle", "model": "/model/draft", "num_speculative_tokens": 2}'
-fp8-cache:
-  covers: [an fp8 KV cache, "`-pp 2`"]
-  model: Llama-3.1-8B
-  layers: 2
-  arguments: [--kv-cache-dtype, fp8, -pp, "2"]
 deepseek:
   covers: [FP8 through Marlin, DeepSeek's MLA with MTP]
   model: DeepSeek-V3
