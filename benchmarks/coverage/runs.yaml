@@ -96,9 +96,10 @@ gemma3:
           input_activations: { num_bits: 8, type: int, symmetric: true, strategy: token, dynamic: true }
 mamba2:
   covers: [a Mamba2 hybrid]
-  model: Nemotron-H-8B
-  layers: 3
-  config: { hybrid_override_pattern: "M*-" }
+  model: granite-4.0-h-micro
+  layers: 2
+  tensors: { model.embed_tokens.weight: [100352, 2048] }
+  config: { layer_types: [mamba, attention] }
   arguments: [--gpu-memory-utilization=0.2]
 gpt-oss:
   covers: [gpt-oss]

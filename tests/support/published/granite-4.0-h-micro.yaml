@@ -1,0 +1,30 @@
+files:
+  config.json:
+    architectures: [GraniteMoeHybridForCausalLM]
+    model_type: granitemoehybrid
+    torch_dtype: bfloat16
+    bos_token_id: 1
+    eos_token_id: 2
+    tie_word_embeddings: true
+    attention_multiplier: 0.015625
+    embedding_multiplier: 12
+    hidden_size: 2048
+    intermediate_size: 8192
+    logits_scaling: 8
+    mamba_chunk_size: 256
+    mamba_d_conv: 4
+    mamba_d_head: 64
+    mamba_d_state: 128
+    mamba_expand: 2
+    mamba_n_groups: 1
+    mamba_n_heads: 64
+    max_position_embeddings: 131072
+    num_attention_heads: 32
+    num_experts_per_tok: 0
+    num_hidden_layers: 40
+    num_key_value_heads: 8
+    num_local_experts: 0
+    position_embedding_type: nope
+    residual_multiplier: 0.22
+    shared_intermediate_size: 8192
+    vocab_size: 100352
