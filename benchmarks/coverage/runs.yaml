@@ -100,7 +100,7 @@ mamba2:
   layers: 2
   tensors: { model.embed_tokens.weight: [100352, 2048] }
   config: { layer_types: [mamba, attention] }
-  arguments: [--gpu-memory-utilization=0.2]
+  arguments: [--gpu-memory-utilization=0.13]
 gpt-oss:
   covers: [gpt-oss]
   model: gpt-oss-20b

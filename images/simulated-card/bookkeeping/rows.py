@@ -13,7 +13,7 @@ import torch
 from .sizes import SMALL
 from .tensors import holds_data, wipe
 
-_SOFTMAXES = ("_softmax", "_log_softmax")
+SOFTMAXES = ("_softmax", "_log_softmax")
 _SUMS = ("add", "add_", "sub", "sub_")
 _KEEPING_ZEROS = ("mul", "mul_", "div_", "copy_")
 
@@ -47,7 +47,7 @@ def is_by_row(
         return False
     if any(t.shape != result.shape or t.stride(1) != 1 for t in (*deciding, result)):
         return False
-    if name in _SOFTMAXES:
+    if name in SOFTMAXES:
         return args[1] in (1, -1)
     if name in _SUMS:
         return len(deciding) == 2
@@ -77,7 +77,7 @@ def compute_rows(
         if any(holds_data(tensor[row, SMALL:]) for tensor in deciding):
             end = width
         elif any(holds_data(tensor[row, :SMALL]) for tensor in deciding):
-            end = width if name in _SOFTMAXES else SMALL
+            end = width if name in SOFTMAXES else SMALL
         else:
             end = 0
         if end and name == "div_" and _is_blank_noise(args[1], result, row):

@@ -53,6 +53,7 @@ OPERATIONS = {
     "pad": lambda a, b, rows: functional.pad(a, (1, 2), value=5),
     "factories": lambda a, b, rows: (a.new_full((3,), 7), torch.arange(len(a), device=a.device)),
     "softmax": lambda a, b, rows: a.float().log_softmax(-1),
+    "softmax of halves": lambda a, b, rows: a.half().softmax(-1, dtype=torch.float32),
     "lists": lambda a, b, rows: (torch._foreach_copy_([a], [b]), a)[1],
     "grow": lambda a, b, rows: a.flatten().clone().resize_(a.numel() + 999)[: a.numel()],
     "to Python": lambda a, b, rows: (a.tolist(), a.max().item(), torch.equal(a, b)),
