@@ -229,6 +229,8 @@ def test_an_unknown_operation_is_named(ir):
         (["tt.load %p : !tt.ptr<f32>", "scf.while", "tt.atomic_rmw : !tt.ptr<i32>"], False, False),
         (["tt.load %p : !tt.ptr<bf16>", "tt.store %p, %v : !tt.ptr<bf16>"], False, False),
         (["tt.load %p : !tt.ptr<i32>", "tt.store %p, %v : !tt.ptr<bf16>"], True, True),
+        (["tt.load %p : !tt.ptr<i1>", "arith.mulf", "tt.store %p : !tt.ptr<f32>"], False, False),
+        (["%p: !tt.ptr<i1>", "arith.mulf", "tt.store %p : !tt.ptr<i8>"], True, True),
         (["tt.dot", "tt.store %p, %v : !tt.ptr<i32>"], False, False),
     ],
     ids=[
@@ -239,6 +241,8 @@ def test_an_unknown_operation_is_named(ir):
         "a search",
         "activations",
         "a 16-bit mask",
+        "arithmetic that reads flags",
+        "flags from floats",
         "a product",
     ],
 )

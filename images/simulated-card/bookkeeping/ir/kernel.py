@@ -38,8 +38,8 @@ _FLOAT_ARITHMETIC = re.compile(
     r"|\btt\.elementwise_inline_asm"
 )
 _WRITES_HALVES = re.compile(r"\btt\.store .*!tt\.ptr<b?f16>")
-# Bytes are left out: where floats go in, they are quantised values, unless they are booleans.
-_WRITES_INTEGERS = re.compile(r"\btt\.(store|atomic_\w+) .*!tt\.ptr<i(16|32|64)>|!tt\.ptr<i1>")
+_WRITES_INTEGERS = re.compile(r"\btt\.(store|atomic_\w+) .*!tt\.ptr<i(16|32|64)>")
+_WRITES_BYTES = re.compile(r"\btt\.(store|atomic_\w+) .*!tt\.ptr<i[18]>")
 
 
 class Kernel:
@@ -48,7 +48,7 @@ class Kernel:
         reads_floats = bool(_READS_FLOATS.search(code))
         self._most_elements = _most_elements(code, reads_floats)
         # A copy of zeros cannot be left out, since its destination may hold something else.
-        self._skips_blanks = reads_floats and bool(_WRITES_INTEGERS.search(code))
+        self._skips_blanks = reads_floats and _writes_integers(code)
 
     def is_run(self, grid: Sequence[int]) -> bool:
         return self._most_elements > 0 and math.prod(grid) * self._tile <= self._most_elements
@@ -107,13 +107,19 @@ class Kernel:
         return Translator(self._module).function(self._function)
 
 
+def _writes_integers(code: str) -> bool:
+    """Bytes do not count: where floats go in, they are quantised values, unless they are flags."""
+    writes_flags = "!tt.ptr<i1>" in code and _WRITES_BYTES.search(code)
+    return bool(writes_flags or _WRITES_INTEGERS.search(code))
+
+
 def _most_elements(code: str, reads_floats: bool) -> int:
     """The size of the largest launch that is run."""
     if _PRODUCT.search(code):
         return 0
     if reads_floats and "scf.while" in code and "tt.atomic" in code:
         return 0  # Its programs search the floats together, and its integers are only scratch.
-    if _WRITES_INTEGERS.search(code):
+    if _writes_integers(code):
         return LARGE
     if _FLOAT_ARITHMETIC.search(code):
         return 0
