@@ -9,7 +9,10 @@ from pathlib import Path
 from builder.errors import InputError
 from builder.faults.report import Check
 from builder.make.model_baking import model_path
+from builder.model.stack import added_version
+from builder.model.vllm.header_use import require_headers
 from builder.profiles.card import load_card
+from builder.recipe.lock import current_lock
 from builder.recipe.targets import Target
 from builder.seal.compilers import LACKS_A_COMPILER
 from builder.seal.portable import read_seal_manifest
@@ -46,6 +49,17 @@ def seal_options(target: Target, request: SealRequest, tag: str | None) -> SealO
     else:
         devices = [default_device(accelerator, target.search)]
     return SealOptions(model, request.arguments, tag=tag, devices=devices, search=target.search)
+
+
+def require_sealable(target: Target, options: SealOptions) -> None:
+    """Raise an error for a seal that would be refused once the image has been built."""
+    if not target.recipe.has_python:
+        message = f"{target.name} has no Python, and compiles nothing"
+        raise InputError(message, "Leave out `--seal`.", where="--seal")
+    if options.model and not options.loads_weights:
+        vllm = added_version(target, current_lock(target), "vllm")
+        if vllm:  # The release in a base image is known only after the build.
+            require_headers(options.model, vllm)
 
 
 def settle_gate_checks(checks: Iterable[Check]) -> tuple[Check, ...]:

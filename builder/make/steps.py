@@ -23,7 +23,7 @@ from builder.make.options import MakeOptions
 from builder.make.planning import plan_build
 from builder.make.registry_cache import cache_for, require_cache_support
 from builder.make.result import MakeResult
-from builder.make.sealing import seal_options, settle_gate_checks
+from builder.make.sealing import require_sealable, seal_options, settle_gate_checks
 from builder.oci.references import split_tag
 from builder.profiles.accelerator import CPU
 from builder.progress import Progress
@@ -50,6 +50,8 @@ def make(target: Target, options: MakeOptions, progress: Progress) -> MakeResult
     if options.seal:
         sealing = seal_options(target, options.seal, tag if options.tag else None)
     model = prepare_model(target, progress, sealing=sealing)
+    if sealing:
+        require_sealable(target, sealing)
     engine = find_engine(options.engine, builder=options.builder)
     require_cache_support(engine, options.cache)
     pusher = _connect_to_registry(engine, target, tag, options, progress)

@@ -206,3 +206,12 @@ def test_such_a_model_needs_all_its_headers(source, tmp_path):
     assert "builder model skeleton" in refusal.value.remedy
     edit_json(source / "config.json", quantization_config=None)
     require_headers(source)
+
+
+def test_make_refuses_missing_headers_before_it_needs_an_engine(source, tmp_path):
+    edit_json(source / "config.json", quantization_config=GPTQ, torch_dtype="float16")
+    for weights in source.glob("*.safetensors*"):
+        weights.unlink()
+    flags = ["--target", "cuda-a800", "--model", source, "--seal", "--engine", "docker", "--json"]
+    ran = builder("make", *flags, env={"DOCKER_HOST": f"unix://{tmp_path}/absent"})
+    assert ran.ids == ["weight-headers-missing"]
