@@ -19,11 +19,12 @@ from tests.support.whole_seal import SealFailedError, make_and_seal, require_uns
 def try_run(engine, target, run, directory):
     """Return "sealed", or the reason why not."""
     tag = f"localhost/builder-coverage:{target}"
+    arguments = [*run.get("arguments", ()), *run.get("only_on", {}).get(target, ())]
     if "recipe" in run:
         target, tag = write_recipe(run, target, directory), f"{tag}-extended"
     model = write_model(run, directory / "model")
     try:
-        make_and_seal(target, model, tag, run.get("arguments", ()))
+        make_and_seal(target, model, tag, arguments)
         try:
             require_unseen_traffic(engine, tag, model, directory, run.get("prompt", JSON_PROMPT))
         finally:

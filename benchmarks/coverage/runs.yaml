@@ -5,6 +5,7 @@
 #   tensors    the shapes of those that vLLM looks for in the weights' headers
 #   draft      the layers of a draft model of the same widths, in /model/draft
 #   adapter    the rank of a LoRA adapter, in /model/adapter
+#   only_on    more of the server's `arguments`, by target
 #   prompt     of the request for JSON, if the grammar waits for the model's reasoning to end
 #   recipe     what the image needs besides the target's own recipe
 #   downloads  files for that recipe, each as a wheel that holds a copy and its name in there
@@ -65,6 +66,9 @@ deepseek:
     - '{"method": "mtp", "num_speculative_tokens": 1}'
     # With all 128 heads on one card, a prefill needs 4 GiB that vLLM's profile does not count.
     - --gpu-memory-utilization=0.7
+  only_on:
+    # For its default of 1,024 sequences, this vLLM reserves 108 GiB to decode those heads.
+    cuda-a800-cu13: [--max-num-seqs=128]
 qwen3.5:
   covers: [a Qwen3.5 hybrid with pictures and video]
   model: Qwen3.5-9B
