@@ -9,6 +9,11 @@ from contextlib import suppress
 VARIABLE = "BUILDER_JIT_LOG"
 
 
+def is_on() -> bool:
+    """Tells whether compiles are counted, as they are during a seal and a proof."""
+    return bool(os.environ.get(VARIABLE))
+
+
 def record(event: str, **details: object) -> None:
     path = os.environ.get(VARIABLE)
     if path:

@@ -101,6 +101,13 @@ _TRITON = Site(
         ),
         Hook(
             "triton.runtime.autotuner",
+            "Autotuner.run",
+            "triton_kernels.compile_every_candidate",
+            since="3",
+            when="cached",
+        ),
+        Hook(
+            "triton.runtime.autotuner",
             "Autotuner._bench",
             "triton_kernels.report_autotuning",
             when="simulated",

@@ -17,6 +17,36 @@ KERNEL = """
     print(kernel.asm["cubin"][:4], ".target sm_80" in kernel.asm["ptx"])
 """
 COMPILED = "b'\\x7fELF' True\n"
+# The driver is a STAND-IN that names the card, and the timings are given. Nothing is launched.
+TUNED = """
+    import os
+    from unittest.mock import Mock
+
+    os.environ["TRITON_CACHE_AUTOTUNING"] = "0"  # A simulated seal keeps no winner either.
+    import triton
+    import triton.language as tl
+    from triton.backends.compiler import GPUTarget
+
+    a800 = GPUTarget("cuda", 80, 32)
+    driver = Mock(get_current_device=lambda: 0, get_current_target=lambda: a800)
+    triton.runtime.driver.set_active(driver)
+    timings = []
+
+    def measure(launch, quantiles):
+        launch()
+        return timings.pop(0)
+
+    @triton.autotune([triton.Config({"BLOCK": n}) for n in (32, 64)], key=[], do_bench=measure)
+    @triton.jit
+    def count(size, BLOCK: tl.constexpr):
+        tl.device_assert(size < BLOCK)
+
+    def serve(seconds, sizes):
+        timings.extend(seconds)
+        for size in sizes:
+            count.run(size, grid=(1,), warmup=True)
+        print(count.best_config.kwargs["BLOCK"])
+"""
 C_MODULE = """
     from triton.runtime.build import compile_module_from_src
     print(compile_module_from_src('''
@@ -71,6 +101,16 @@ def test_a_sealed_triton_kernel_is_found_and_another_follows_the_policy(triton):
     by_default = triton.run(KERNEL.format(128))
     assert by_default.stdout == COMPILED
     assert by_default.stderr.count("builder: compiling the Triton kernel 'double_in_place'") == 1
+
+
+def test_a_tuned_kernel_is_sealed_for_any_winner_and_any_first_request(triton):
+    triton.write("tuned.py", TUNED)
+    first = triton.run("import tuned; tuned.serve([1, 2], [3, 16])", BUILDER_JIT="allow")
+    assert first.stdout == "32\n", first.stderr
+    triton.seal()
+
+    other = triton.run("import tuned; tuned.serve([2, 1], [16, 3])", BUILDER_JIT="deny")
+    assert (other.stdout, triton.compiles()) == ("64\n", ([], [])), other.stderr
 
 
 def test_tritons_c_modules_are_sealed_and_are_denied_with_no_compiler(triton):
