@@ -204,6 +204,8 @@ class _Followed:
         assert self._on_cpu
         if self._name == "exponential_" and args[0].numel() > SMALL:
             return rows.draw_noise(args[0])
+        if self._name == "multinomial" and args[0].numel() > SMALL:
+            return rows.draw_likeliest(*args[:2], replacement=any(args[2:]))
         if self._name in rows.SOFTMAXES and args[2]:  # The CPU's kernel cannot widen halves itself.
             args = [args[0].float(), args[1], False]
         try:

@@ -36,6 +36,13 @@ def draw_noise(noise: torch.Tensor) -> torch.Tensor:
     return noise.fill_(1)
 
 
+def draw_likeliest(probabilities: torch.Tensor, count: int, *, replacement: bool) -> torch.Tensor:
+    """Draw as a sampler does whose noise is all ones. The CPU's kernel refuses a blank row."""
+    if count > 1 and not replacement:
+        return probabilities.topk(count).indices
+    return probabilities.argmax(-1, keepdim=True).expand(*probabilities.shape[:-1], count)
+
+
 def is_by_row(
     name: str, args: Sequence[Any], deciding: Sequence[torch.Tensor], result: torch.Tensor
 ) -> bool:

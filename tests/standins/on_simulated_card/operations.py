@@ -143,6 +143,14 @@ class Operations(unittest.TestCase):
         self.assertEqual(logits.softmax(-1).count_nonzero(), 1)
         self.assertTrue(noise.exponential_()[40].all())
 
+    def test_multinomial_draws_from_a_masked_row_among_blank_ones(self):
+        logits = torch.zeros(18, VOCABULARY, device="cuda")
+        logits[4, :777] = logits[4, 779:] = float("-inf")
+        probabilities = logits.softmax(-1)
+        self.assertEqual(probabilities.multinomial(1)[3:5].tolist(), [[0], [777]])
+        self.assertEqual(sorted(probabilities.multinomial(2)[4].tolist()), [777, 778])
+        self.assertEqual(probabilities.multinomial(3, replacement=True)[4].tolist(), [777] * 3)
+
     def test_long_rows_that_are_partly_blank_give_the_cpus_results(self):
         def penalise(logits, counts, factors):
             logits -= factors * counts
