@@ -50,7 +50,7 @@ def make(target: Target, options: MakeOptions, progress: Progress) -> MakeResult
     if options.seal:
         sealing = seal_options(target, options.seal, tag if options.tag else None)
     model = prepare_model(target, progress, sealing=sealing)
-    if sealing:
+    if sealing and not options.offline:  # A fetched directory may have a lock of its own.
         require_sealable(target, sealing)
     engine = find_engine(options.engine, builder=options.builder)
     require_cache_support(engine, options.cache)
