@@ -33,9 +33,9 @@ CACHE_ENTRIES = {
     "modules": r"[0-9a-f]{16}",
     "pushes": r"id-[0-9a-f]{16}\.lock",
     "rootfs": r"debian-.+-[0-9a-f]{12}\.(tar|lock)",
-    "seals": r"[0-9a-f]{16}\.tar",
     "simulated-card": r"[0-9a-f]{16}",
     "templates": r"__jinja2_.+\.cache",
+    **dict.fromkeys(("gate-kernels", "seals"), r"[0-9a-f]{16}\.tar"),
     **dict.fromkeys(("architectures", "base-checks", "facts", "models", "sdk"), _ANSWER),
     **dict.fromkeys(("gate-evidence", "home", "image-stacks", "sums", "verdicts"), _ANSWER),
 }

@@ -69,6 +69,12 @@ class Service:
         ):
             shutil.copyfileobj(stream, file)
 
+    def put(self, path: str, content: bytes) -> None:
+        """Write a file through `exec`, as the container's user."""
+        result = self.execute(["dd", "bs=1M", f"of={path}"], content)
+        if result.status:
+            raise self._failure(f"writing {path}", result.stderr)
+
     def keep_as(self, name: str) -> Service:
         """Rename the container, so that it outlives the block that started it."""
         result = self.engine.call("rename", self.name, name)

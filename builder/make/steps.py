@@ -205,6 +205,7 @@ class _Phases:
             target.search,
             name=self.tag,
             starts_server=starts_server,
+            reuses_kernels=not self.options.no_cache,
             progress=self.progress,
         )
         verdict = add_model_check(verdict, self.plan.model)

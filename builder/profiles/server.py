@@ -9,7 +9,7 @@ from pydantic import Field
 
 from builder.agent.guard.command import CommandSyntax, ConfigReader, ServerCommand
 from builder.formats.document import Section
-from builder.formats.values import ImagePath, Line, Name, Pattern, RelativePath, Variable
+from builder.formats.values import Glob, ImagePath, Line, Name, Pattern, RelativePath, Variable
 from builder.locations import SearchPath
 from builder.profiles.loading import Profile
 from builder.profiles.server_memory import MemoryLog
@@ -114,6 +114,8 @@ class Server(Profile):
     """Whether the server loads only GGUF files."""
     caches: dict[Variable, RelativePath] = Field(default_factory=dict)
     """The variables that move the server's own caches, each with its directory in a seal."""
+    reusable_files: tuple[Glob, ...] = ()
+    """Globs of cache files that the server checks before it uses them, for the next gate."""
     seal_variables: dict[Variable, Line] = Field(default_factory=dict)
     """Variables that every seal stores, which make the server choose kernels that can be kept."""
     first_requests: FirstRequests | None = None

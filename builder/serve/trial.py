@@ -59,6 +59,10 @@ class TrialServer(ServerSession):
             )
         raise self.explain_failure(f"{self.service.ending()} {when}")
 
+    def wait_until_healthy(self) -> None:
+        super().wait_until_healthy()
+        self.kv_tokens = read_memory(self.service.log(), self.servable.server).tokens
+
     def explain_failure(self, what: str) -> StepFailedError:
         return server_failed(self.service, what, self.servable.accelerator, self.servable.server)
 
@@ -91,7 +95,6 @@ def start_trial(
     with start_isolated(engine, servable, image, user=user) as service:
         server = TrialServer(service, servable, timeout)
         server.wait_until_healthy()
-        server.kv_tokens = read_memory(service.log(), servable.server).tokens
         yield server
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -37,8 +37,9 @@ from builder.serve.device import (
 )
 from builder.serve.seal_mismatch import mismatches_in_log
 from builder.serve.servable import Servable, prepare
-from builder.serve.trial import TrialServer, start_trial
+from builder.serve.trial import TrialServer, start_isolated
 from builder.serve.unsealed import SealRequirement, find_seal_requirement
+from builder.verify.earlier_kernels import EarlierKernels
 from builder.verify.expectation import Expectation
 from builder.verify.shell_script import list_programs
 from builder.verify.tiny_model import write_tiny_model
@@ -73,27 +74,58 @@ class ServesResult:
     seal_requirement: SealRequirement | None = None
 
 
-def check_serving(
+@dataclass(frozen=True)
+class _Started:
+    """A server whose container runs, and which may not be healthy yet."""
+
+    server: TrialServer
+    device: Device
+    request: ServeRequest
+    notes: tuple[str, ...]
+    earlier: EarlierKernels | None = None
+
+
+@contextmanager
+def start_server(
     engine: Engine,
     image: Image,
     expectation: Expectation,
     request: ServeRequest | None,
     progress: Progress,
-) -> ServesResult:
-    """Start the image's server and send it requests.
+    *,
+    reuses_kernels: bool = False,
+) -> Iterator[Callable[[], ServesResult]]:
+    """Start the image's server, and yield the function that waits for it and sends it requests.
 
-    What prevents a start is an error if the user made a `request`, and else a reason to skip.
+    The caller can run other checks meanwhile. What prevents a start is an error if the user made a
+    `request`, and else a reason to skip.
     """
-    try:
-        return _prepare_and_serve(engine, image, expectation, request, progress)
-    except BuilderError as error:
+
+    def excuse(error: BuilderError) -> ServesResult:
         if request:
-            raise
+            raise error
         if isinstance(error, InputError):
             return skip(error.message)
         # Such as no mirror to get a C compiler from.
         finding = Finding(NOT_TRIED, "warning", "server", error.message, error.remedy)
         return ServesResult(Check(NAME, "this machine cannot start it", (finding,), skipped=True))
+
+    def finish() -> ServesResult:
+        try:
+            return _check(started, progress) if isinstance(started, _Started) else started
+        except BuilderError as error:
+            return excuse(error)
+
+    with ExitStack() as stack:
+        try:
+            started = _prepare_and_start(stack, engine, image, expectation, request, progress)
+        except BuilderError as error:
+            started = excuse(error)
+        if reuses_kernels and isinstance(started, _Started):
+            earlier = EarlierKernels.find(started.server.servable, started.device)
+            earlier.restore(started.server)
+            started = replace(started, earlier=earlier)
+        yield finish
 
 
 def skip(reason: str) -> ServesResult:
@@ -101,39 +133,60 @@ def skip(reason: str) -> ServesResult:
     return ServesResult(Check(NAME, reason, skipped=True))
 
 
-def _prepare_and_serve(
+def _prepare_and_start(
+    stack: ExitStack,
     engine: Engine,
     image: Image,
     expectation: Expectation,
     request: ServeRequest | None,
     progress: Progress,
-) -> ServesResult:
+) -> _Started | ServesResult:
+    """Start the server for as long as `stack` lasts, or return why it is not started."""
     wanted = request or ServeRequest()
     device = _choose_device(expectation, wanted)
     if label(image, "sealed") and not wanted.model:
         message = "the seal proved it for its own model"
         raise InputError(message, "Name that with `--model`.", where=NAME)
-    with ExitStack() as stack:
+    if wanted.model:
+        model = stack.enter_context(expand_skeleton(wanted.model))
+    else:
+        model = write_tiny_model(stack.enter_context(process.scratch_folder()) / "tiny")
+    servable = prepare(
+        engine,
+        image.id,
+        model,
+        wanted.arguments,
+        target=expectation.given_target,
+        loads_weights=not device.is_simulated,
+        search=expectation.search,
+        assumed_kind=simulation.ACCELERATOR,
+    )
+    requirement = None if request else find_seal_requirement(servable)
+    if requirement:
+        return replace(skip("it must be sealed first"), seal_requirement=requirement)
+    profile, notes = servable.server, []
+    if not (profile.starts and servable.recipe.has_python) or profile.gguf_only:
+        message = "the image starts no server for which a model can be generated"
+        remedy = "Name one of `recipes/servers/` as the recipe's `server`."
+        raise InputError(message, remedy, where=NAME)
+    if not wanted.model:
+        servable, dropped = _fit_to_tiny_model(servable, wanted.arguments)
+        if dropped:
+            notes.append(f"without {', '.join(dropped)}, as its model is a tiny one")
+
+    progress.step(f"Starting {profile.title} on {device.description}")
+    servable = _attach(engine, servable, device, progress)
+    # Other images and users' models may be readable by root alone.
+    user = ARBITRARY_USER if expectation.receipt and not wanted.model else None
+    try:
+        service = stack.enter_context(start_isolated(engine, servable, image.id, user=user))
+    except MissingError:
         if wanted.model:
-            model = stack.enter_context(expand_skeleton(wanted.model))
-        else:
-            model = write_tiny_model(stack.enter_context(process.scratch_folder()) / "tiny")
-        servable = prepare(
-            engine,
-            image.id,
-            model,
-            wanted.arguments,
-            target=expectation.given_target,
-            loads_weights=not device.is_simulated,
-            search=expectation.search,
-            assumed_kind=simulation.ACCELERATOR,
-        )
-        requirement = None if request else find_seal_requirement(servable)
-        if requirement:
-            return replace(skip("it must be sealed first"), seal_requirement=requirement)
-        # Other images and users' models may be readable by root alone.
-        user = ARBITRARY_USER if expectation.receipt and not wanted.model else None
-        return _serve(engine, servable, device, wanted, user, progress)
+            raise
+        # An engine that cannot mount our files gets copies, as they are small.
+        servable = stack.enter_context(copy_mounts(engine, servable))
+        service = stack.enter_context(start_isolated(engine, servable, image.id, user=user))
+    return _Started(TrialServer(service, servable, _TIMEOUT), device, wanted, tuple(notes))
 
 
 def _choose_device(expectation: Expectation, request: ServeRequest) -> Device:
@@ -151,64 +204,37 @@ def _choose_device(expectation: Expectation, request: ServeRequest) -> Device:
     return device
 
 
-def _serve(
-    engine: Engine,
-    servable: Servable,
-    device: Device,
-    request: ServeRequest,
-    user: str | None,
-    progress: Progress,
-) -> ServesResult:
-    """Start the server on `device`, and turn its answers or its failure into the check."""
-    profile, notes = servable.server, []
-    if not (profile.starts and servable.recipe.has_python) or profile.gguf_only:
-        message = "the image starts no server for which a model can be generated"
-        remedy = "Name one of `recipes/servers/` as the recipe's `server`."
-        raise InputError(message, remedy, where=NAME)
-    if not request.model:
-        servable, dropped = _fit_to_tiny_model(servable, request.arguments)
-        if dropped:
-            notes.append(f"without {', '.join(dropped)}, as its model is a tiny one")
-    progress.step(f"Starting {profile.title} on {device.description}")
-    servable = _attach(engine, servable, device, progress)
+def _check(started: _Started, progress: Progress) -> ServesResult:
+    """Send the server its requests, and turn its answers or its failure into the check."""
+    server, device, request = started.server, started.device, started.request
+    servable, title = server.servable, server.servable.server.title
+    progress.step(f"Waiting for {title} to answer on {device.description}")
     try:
-        with _start(engine, servable, user, may_copy=not request.model) as server:
-            batches = _choose_batches(server)
-            if request.model:
-                batches += _create_media_batches(Folder(locate(request.model)).config)
-            server.send([*batches, *request.batches])
-            mismatches = mismatches_in_log(server.service.log(), "server")
+        server.wait_until_healthy()
+        batches = _choose_batches(server)
+        if request.model:
+            batches += _create_media_batches(Folder(locate(request.model)).config)
+        server.send([*batches, *request.batches])
+        mismatches = mismatches_in_log(server.service.log(), "server")
     except (StepFailedError, InputError) as error:
         is_certain = error.fault in _ALWAYS_ERRORS or _is_fair_trial(servable, request)
         severity: Severity = "error" if is_certain else "warning"
         finding = Finding(error.fault, severity, "server", error.message, error.remedy)
-        reason = f"{profile.title} fails on {device.description}"
+        reason = f"{title} fails on {device.description}"
         return ServesResult(Check(NAME, reason, (finding,), skipped=True))
 
-    compiles = f"{len(server.kernels)} compiles" if servable.receipt else "compiles not counted"
-    answers = f"{profile.title} answers {server.answered} requests on {device.description}"
+    kernels = server.kernels
+    if started.earlier:
+        started.earlier.store(server)
+        kernels = started.earlier.list_compiles(server)
+    compiles = f"{len(kernels)} compiles" if servable.receipt else "compiles not counted"
+    if len(kernels) > len(server.kernels):
+        compiles += f", of which {len(kernels) - len(server.kernels)} were kept from the last build"
+    details = [f"{title} answers {server.answered} requests on {device.description}", compiles]
     if server.kv_tokens:
-        notes.insert(0, f"{server.kv_tokens:,} KV tokens")
-    check = Check(NAME, "; ".join([answers, compiles, *notes]), (*mismatches, *_refusals(server)))
-    card = simulated_card_name(device)
-    return ServesResult(check, tuple(server.kernels), card, servable.is_sealed)
-
-
-@contextmanager
-def _start(
-    engine: Engine, servable: Servable, user: str | None, *, may_copy: bool
-) -> Iterator[TrialServer]:
-    """Start the server. An engine that cannot mount our files gets copies, if they are small."""
-    image = servable.image.id
-    with ExitStack() as stack:
-        try:
-            server = stack.enter_context(start_trial(engine, servable, image, _TIMEOUT, user=user))
-        except MissingError:
-            if not may_copy:
-                raise
-            copied = stack.enter_context(copy_mounts(engine, servable))
-            server = stack.enter_context(start_trial(engine, copied, image, _TIMEOUT, user=user))
-        yield server
+        details.append(f"{server.kv_tokens:,} KV tokens")
+    check = Check(NAME, "; ".join([*details, *started.notes]), (*mismatches, *_refusals(server)))
+    return ServesResult(check, tuple(kernels), simulated_card_name(device), servable.is_sealed)
 
 
 def _attach(engine: Engine, servable: Servable, device: Device, progress: Progress) -> Servable:

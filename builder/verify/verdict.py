@@ -89,19 +89,22 @@ def verify_image(
     request: serves.ServeRequest | None = None,
     name: str | None = None,
     starts_server: bool = True,
+    reuses_kernels: bool = False,
     progress: Progress,
 ) -> Verdict:
     """Run the gate of `make`, `verify` and `push`. With no `target`, the image's receipt sets it.
 
     A pass is remembered while the image, the checks and the known patches stay the same.
     `name` is what the advice calls the image. A caller that is about to start the server itself
-    may turn `starts_server` off.
+    may turn `starts_server` off. One that has built the image may turn `reuses_kernels` on.
     """
     details = engine.existing(image)
     name = name or image
     if target or device or request:
         expectation = read_expectation(engine, details, search, target)
-        evidence = _collect_evidence(engine, details, expectation, device, request, progress)
+        evidence = _collect_evidence(
+            engine, details, expectation, progress, uses_device=device, request=request
+        )
         return evidence.conclude(image, name)
 
     stored_form = TypeAdapter(_Evidence)
@@ -111,7 +114,14 @@ def verify_image(
         return stored_form.validate_python(remembered).conclude(image, name)
 
     expectation = read_expectation(engine, details, search, None)
-    evidence = _collect_evidence(engine, details, expectation, False, None, progress, starts_server)
+    evidence = _collect_evidence(
+        engine,
+        details,
+        expectation,
+        progress,
+        starts_server=starts_server,
+        reuses_kernels=reuses_kernels,
+    )
     verdict = evidence.conclude(image, name)
     stored = None
     if verdict.ok and all(finding.id != serves.NOT_TRIED for finding in verdict.findings):
@@ -131,12 +141,14 @@ def _collect_evidence(
     engine: Engine,
     image: Image,
     expectation: Expectation,
-    uses_device: bool,
-    request: serves.ServeRequest | None,
     progress: Progress,
+    *,
+    uses_device: bool = False,
+    request: serves.ServeRequest | None = None,
     starts_server: bool = True,
+    reuses_kernels: bool = False,
 ) -> _Evidence:
-    """Run every check: those on the card, those inside the image, and then the server itself."""
+    """Run every check: those on the card, those inside the image, and the server itself."""
     entry_point = follow_entry_point(engine, image)
     pythons = tuple(dict.fromkeys(filter(None, (entry_point.python, "python3", "python"))))
     checker = Checker(engine, image, pythons)
@@ -145,16 +157,21 @@ def _collect_evidence(
         progress.step("Running the prebuilt kernels against their CPU references")
         on_device.append(check_device(checker, expectation))
 
-    inspection = inspect_image(checker, expectation, entry_point.check, progress)
     waivers = expectation.recipe.checks.waive if expectation.recipe else ()
     if not starts_server:
+        inspection = inspect_image(checker, expectation, entry_point.check, progress)
         served = serves.skip("the seal starts the server")
     elif not request and image.platform != engine.platform:
+        inspection = inspect_image(checker, expectation, entry_point.check, progress)
         served = serves.skip(f"this host runs no server for {image.platform}")
-    elif not request and not waived(inspection, waivers).ok:
-        served = serves.skip("the faults above come first")
     else:
-        served = serves.check_serving(engine, image, expectation, request, progress)
+        # A start keeps only one core busy, so the image is inspected during it.
+        with serves.start_server(
+            engine, image, expectation, request, progress, reuses_kernels=reuses_kernels
+        ) as finish:
+            inspection = inspect_image(checker, expectation, entry_point.check, progress)
+            is_worth_waiting = request or waived(inspection, waivers).ok
+            served = finish() if is_worth_waiting else serves.skip("the faults above come first")
     if not uses_device and inspection.facts.accelerator not in (CPU, None):
         reason = "running a kernel needs the card and `--device`"
         on_device.append(Check("device", reason, skipped=True))

@@ -78,6 +78,8 @@ model_flags:
 
 caches:
   VLLM_CACHE_ROOT: vllm
+# Each holds the hash of a model's source file, and spares a subprocess that imports all of vLLM.
+reusable_files: [modelinfos/*.json]
 loopback:
   VLLM_HOST_IP: 127.0.0.1
   VLLM_NO_USAGE_STATS: "1"

@@ -7,7 +7,7 @@ from pathlib import Path
 from builder.agent.guard import device, installation
 from builder.agent.guard.server import StoredProfile
 from builder.agent.protocol import Json
-from builder.agent.sealing import gathering
+from builder.agent.sealing import gathering, reuse
 from builder.agent.sealing.client import Client
 from builder.agent.sealing.comparing import compare_with_seal
 from builder.agent.sealing.dependencies import describe_dependencies
@@ -32,6 +32,10 @@ def run(request: Json, state: Path, client: Client | None = None) -> Json:
         }
     if action == "gather":
         return gathering.gather(Path(request["archive"]), state, bytecode=request["bytecode"])
+    if action == "pack":
+        return reuse.pack(Path(request["archive"]), request["server"]["reusable_files"])
+    if action == "restore":
+        return reuse.restore(Path(request["archive"]), request["server"]["reusable_files"])
     return _talk_to_server(action, request, client or Client(request, state))
 
 

@@ -48,3 +48,33 @@ def test_a_server_that_cannot_start_gets_no_tag_unless_that_is_waived(docker, pr
     waiver = f"checks: {{waive: [{{id: {ran.ids[0]}, reason: given at run time}}]}}"
     ran, checks = make(project, docker, "--no-such-flag", waiver)
     assert (ran.status, checks["serves"]["status"]) == (0, "skipped"), ran.stdout
+
+
+@pytest.mark.heavy
+def test_kernels_are_kept_while_packages_are_only_added_and_still_count(docker, project):
+    def check(packages):
+        ran, checks = make(project, docker, "--indexed", f"packages: [{packages}]")
+        assert (ran.status, len(ran.json["compiled"])) == (0, 3), ran.stdout
+        images.append(ran.json["id"])
+        return checks["serves"]["reason"]
+
+    images = []
+    project.wheel("first", "1.0")
+    project.wheel("second", "1.0")
+    try:
+        assert "kept" not in check("first")
+        assert "were kept from the last build" in check("first, second")
+        assert "kept" not in project.builder("verify", project.tag, "--fresh").stdout
+        assert "kept" not in check("second")
+    finally:
+        for image in images[:-1]:
+            docker.remove(image)
+
+
+@pytest.mark.heavy
+def test_a_fault_in_the_image_does_not_wait_for_its_server(docker, project):
+    ran, checks = make(project, docker, "--hang", "checks: {imports: [absent]}")
+    running = docker.call("ps", "--quiet", f"--filter=ancestor={ran.json['id']}").stdout
+    docker.remove(ran.json["id"])
+    assert (ran.status, checks["serves"]["reason"]) == (1, "the faults above come first")
+    assert not running

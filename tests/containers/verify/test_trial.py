@@ -16,7 +16,7 @@ from builder.serve import access
 from builder.serve.servable import prepare
 from builder.serve.trial import start_trial
 from builder.verify.expectation import read_expectation
-from builder.verify.serves import check_serving
+from builder.verify.serves import start_server
 from builder.verify.tiny_model import write_tiny_model
 from tests.support.sealing import STAND_IN
 
@@ -58,7 +58,8 @@ def test_the_gate_starts_the_server_on_an_engine_that_cannot_see_our_files(
     monkeypatch.setattr(access, "bind_mount", lambda s, t, **_: bind_mount(f"/absent{s}", t))
     target = load_target("cpu", SearchPath.default())
     expectation = read_expectation(docker, image, target.search, target)
-    result = check_serving(docker, image, expectation, None, Progress())
+    with start_server(docker, image, expectation, None, Progress()) as finish:
+        result = finish()
     assert (result.check.status, result.check.findings) == ("passed", ())
 
 

@@ -1,12 +1,13 @@
 """The guard's hooks on real Triton, compiling for sm_80, and on real torch and FlashInfer."""
 
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
 from tests.support.environments import torch_python, wheel_python
-from tests.support.sealing import STAND_IN, Sealable
+from tests.support.sealing import STAND_IN, VLLM, Sealable
 from tests.support.wheel_members import install_modules
 
 pytestmark = pytest.mark.slow
@@ -101,6 +102,28 @@ def test_a_sealed_triton_kernel_is_found_and_another_follows_the_policy(triton):
     by_default = triton.run(KERNEL.format(128))
     assert by_default.stdout == COMPILED
     assert by_default.stderr.count("builder: compiling the Triton kernel 'double_in_place'") == 1
+
+
+def test_a_trial_passes_on_tritons_kernels_and_not_its_c_modules(triton):
+    def compile_both():
+        triton.run(KERNEL.format(64), BUILDER_JIT="allow")
+        triton.run(C_MODULE.format("launcher"), BUILDER_JIT="allow")
+        return triton.compiles()[0]
+
+    assert len(compile_both()) == 2
+    (triton.kernels / "modelinfos").mkdir()
+    for name in "model.json", "other.txt":
+        (triton.kernels / "modelinfos" / name).touch()
+    archive = triton.kernels / "earlier.tar"
+    request = {"archive": str(archive), "server": VLLM.model_dump()}
+    triton.agent("seal", {"action": "pack", **request})
+    for folder in "triton", "modelinfos":
+        shutil.rmtree(triton.kernels / folder)
+
+    for _ in range(2):  # The second finds every place taken.
+        triton.agent("seal", {"action": "restore", **request})
+    assert compile_both() == ["Triton's C module 'launcher'"]
+    assert [file.name for file in (triton.kernels / "modelinfos").iterdir()] == ["model.json"]
 
 
 def test_a_tuned_kernel_is_sealed_for_any_winner_and_any_first_request(triton):
