@@ -6,7 +6,7 @@ from pathlib import Path
 
 KNOWN = sorted(file.stem for file in Path(__file__).parent.glob("[!_]*.py"))
 
-chosen = sys.argv[1:] or [name for name in KNOWN if name != "prebuild"]  # `build` runs that one
+chosen = sys.argv[1:] or KNOWN
 if unknown := set(chosen) - set(KNOWN):
     sys.exit(f"There is no benchmark {unknown.pop()}. Choose from: {', '.join(KNOWN)}.")
 failed = []

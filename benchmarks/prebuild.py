@@ -76,7 +76,7 @@ def measure(target, environment, toolchain):
 
 
 def compare(python=None, toolchain=None):
-    """Prints both ratios, and returns the wall seconds of torch's JIT."""
+    """Print the time of the first use and of the compile, both ways."""
     target = load_target("cuda-a800", SearchPath.default())
     packages = current_lock(target).packages
     pins = {name: f"{name}=={packages[name].version}" for name in PINNED}
@@ -89,8 +89,7 @@ def compare(python=None, toolchain=None):
         first_use, compiling = measure(target, environment, toolchain)
     rows = {"first use, seconds": first_use, "compile, CPU seconds with imports": compiling}
     for name, (theirs, ours) in rows.items():
-        print(f"{name}: torch's JIT {theirs:.3f}, ours {ours:.3f}, ratio {theirs / ours:.1f}")
-    return first_use[0]
+        print(f"{name}: torch's JIT {theirs:.3f}, ours {ours:.3f}")
 
 
 if __name__ == "__main__":

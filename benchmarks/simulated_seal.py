@@ -1,14 +1,12 @@
 """Seals full-size models with no GPU and no weights: `python -m benchmarks.simulated_seal [NAME]`.
 
-Each sealed image is then started with its compilers broken, timed to the last of four first
-replies, and sent random traffic that the seal never saw. The unsealed image is timed the same way.
-The card does only bookkeeping, so the times hold no weight loading and no arithmetic.
+Each sealed image is then started with its compilers broken, and sent random traffic that the seal
+never saw. The card does only bookkeeping, so the times hold no weight loading and no arithmetic.
 """
 
 import argparse
 import json
 import os
-import random
 import re
 import tempfile
 import threading
@@ -17,10 +15,8 @@ from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
-from benchmarks.cold_start import cpu_seconds
+from benchmarks._starts import FIRST_BATCHES
 from builder.agent.guard.device import BOOKKEEPING_SWITCH
-from builder.agent.traffic.batches import Batch
-from builder.agent.traffic.kinds import as_response_format, completion_request, random_schema
 from builder.engine.detect import find_engine
 from builder.locations import SearchPath
 from builder.profiles.card import load_card
@@ -32,12 +28,6 @@ from tests.support.published_models import weightless
 from tests.support.sealed_start import broken_compilers, confined_start, unseen_traffic
 
 ARGUMENTS = {"Qwen3-30B-A3B": (), "Qwen2-VL-7B": (), "Qwen3-32B": ("-tp", "2"), "Qwen3.5-9B": ()}
-FIRST_REQUESTS = {
-    "greedy": {"temperature": 0},
-    "sampled": {"temperature": 0.8, "top_p": 0.9},
-    "schema": {"response_format": as_response_format(random_schema(random.Random(0)))},
-    "logprobs": {"temperature": 0, "logprobs": 3},
-}
 PEAK = "cat /sys/fs/cgroup/memory.peak || cat /sys/fs/cgroup/memory/memory.max_usage_in_bytes"
 
 
@@ -46,15 +36,6 @@ class Steps(Progress):
         print(time.strftime("%X"), text, flush=True)
 
     note = step
-
-
-def first_replies(server, start):
-    kinds = FIRST_REQUESTS.items()
-    server.send(
-        [Batch(name, (completion_request("Invent a person.", **more),)) for name, more in kinds]
-    )
-    seconds = round(time.perf_counter() - start, 1)
-    return {"seconds": seconds, "cpu seconds": cpu_seconds(server.service)}
 
 
 def available_bytes():
@@ -100,23 +81,14 @@ def measure(engine, name, options, folder):
     print(json.dumps({name: result}), flush=True)
     try:
         mounts = broken_compilers(engine, tag, folder)
-        start = time.perf_counter()
         with confined_start(engine, tag, model, card, mounts=mounts) as server:
-            result["sealed"] = first_replies(server, start)
-            server.send(unseen_traffic(engine, server, model, options.seed))
+            server.send([*FIRST_BATCHES, *unseen_traffic(engine, server, model, options.seed)])
             peak = server.service.execute(["sh", "-c", PEAK]).stdout
             result["peak GB"] = round(int(peak) / 1e9, 1) if peak else None
         result["unseen"] = {"requests": server.answered, "compiled": server.compiled}
     finally:
         if not options.keep:
             engine.remove(tag)
-    if not options.sealed_only:
-        start = time.perf_counter()
-        with confined_start(engine, options.image, model, card, arguments) as server:
-            result["unsealed"] = first_replies(server, start)
-        result["times shorter"] = round(
-            result["unsealed"]["seconds"] / result["sealed"]["seconds"], 2
-        )
     return result
 
 
@@ -127,7 +99,6 @@ def main():
     parser.add_argument("--card", default="a800-sxm4-80gb")
     parser.add_argument("--layers", type=int, help="cut each model down to this many")
     parser.add_argument("--seed", type=int, default=0, help="of the unseen traffic")
-    parser.add_argument("--sealed-only", action="store_true")
     parser.add_argument(
         "--without-bookkeeping",
         action="store_true",
