@@ -29,9 +29,9 @@ dcu-standin: setup
 on-card:
 	$(PYTHON) -m scripts.on_card $(ARGS)
 
-test: setup-tests
-	@$(MAKE) lint
-	$(BIN)/pytest -n 3 --dist loadgroup --timeout 300 -m "not heavy"
+test:
+	@$(MAKE) -j 2 lint test-machine
+	$(BIN)/pytest -n 3 --dist loadgroup --no-loadscope-reorder --timeout 300 -m "not heavy"
 
 quick: lint
 	$(BIN)/pytest -q -n 2 tests/unit -m "not heavy and not slow"

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from collections import Counter
 
 import pytest
 
@@ -27,7 +28,7 @@ def pytest_make_parametrize_id(val, argname):
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """A file's tests share a worker, and with it their fixtures.
 
     So do all on Podman and all on the classic builder: there, removing an image takes cached steps
@@ -41,6 +42,28 @@ def pytest_collection_modifyitems(items):
         if used and item.get_closest_marker("buildkit_first"):
             item.add_marker(pytest.mark.heavy)
         item.add_marker(pytest.mark.xdist_group(max(used, default=item.path.stem)))
+    if hasattr(config, "workerinput"):
+        _order_for_workers(items)
+
+
+def _order_for_workers(items):
+    """Keep all workers busy to the end, which xdist's order by the number of tests does not.
+
+    Podman's tests come first and bootstrap the base image, while other workers run the largest unit
+    files. The other container tests follow, so that only short files are left at the end.
+    """
+    groups = {item: item.get_closest_marker("xdist_group").args[0] for item in items}
+    sizes = Counter(groups.values())
+
+    def rank(item):
+        group = groups[item]
+        if group == "podman":
+            return 0, 0, group
+        if "containers" in item.path.parts:
+            return 2, -sizes[group], group
+        return 1 if sizes[group] >= 30 else 3, -sizes[group], group
+
+    items.sort(key=rank)
 
 
 @pytest.fixture(autouse=True)

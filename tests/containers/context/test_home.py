@@ -24,13 +24,13 @@ START = ("python3", "-c", "import server; print(server.DATA)")
     ("home", "instructions"),
     [
         ("root", ["RUN chmod 700 /root"]),
-        pytest.param(
+        (
             "home/app",
             ["RUN useradd app && chown -R app /home/app && chmod 700 /home/app", "USER app"],
-            marks=pytest.mark.heavy,
         ),
     ],
 )
+@pytest.mark.heavy
 def test_packages_and_data_in_the_bases_home_stay_usable(
     workshop, project, docker, home, instructions
 ):

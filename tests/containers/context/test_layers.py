@@ -58,6 +58,7 @@ def test_a_layer_is_the_same_when_it_is_made_again_on_other_packages(project, en
     engine.remove(first.id)
 
 
+@pytest.mark.heavy
 def test_a_child_shares_its_parents_layers_and_pins(project, docker):
     project.wheel("server", "1.0")
     text = "packages: [server]\nchecks: {imports: [server]}"

@@ -286,6 +286,7 @@ def test_tokens_a_credential_helper_and_no_catalogue(shop, cpu_host, tmp_path):
         assert (wrong.status, wrong.ids) == (3, ["registry-login"])
 
 
+@pytest.mark.heavy
 def test_a_registry_that_dies_mid_push_loses_nothing(shop, podman_app, plain):
     with Relay(plain, budget=300_000) as relay:
         failed = push(shop.app, relay.host, env=podman_app.env)
@@ -297,6 +298,7 @@ def test_a_registry_that_dies_mid_push_loses_nothing(shop, podman_app, plain):
     assert plain.digest("app", "1") == again.json["pushed"]["digest"]
 
 
+@pytest.mark.heavy
 def test_signing_and_checking_with_a_key(shop, secure, cpu_host, tmp_path):
     cosign = conda_environment("cosign 3.*") / "bin"
     env = {"PATH": f"{cosign}:{os.environ['PATH']}", "COSIGN_PASSWORD": "pw", "HOME": str(tmp_path)}

@@ -159,6 +159,7 @@ def test_a_stopped_make_leaves_nothing_and_moves_no_tag(scene, stage, sent):
     assert not scene.tag_has_moved()
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])
 @pytest.mark.parametrize("flag", ["--registry", "--cache-to"])
 def test_a_stopped_upload_leaves_no_tag_of_the_registrys_here_or_there(scene, flag, sent):

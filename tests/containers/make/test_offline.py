@@ -48,6 +48,7 @@ class Site:
         file.write_text(text.replace(old, new))
 
 
+@pytest.mark.heavy
 def test_a_fetched_folder_builds_after_edits_and_names_what_it_lacks(project, docker):
     write_server(project, docker)
     project.wheel("listed", "1.0")

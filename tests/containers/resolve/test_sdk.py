@@ -65,6 +65,7 @@ def base(tmp_path_factory):
     docker.remove(tag)
 
 
+@pytest.mark.heavy
 def test_torch_imports_with_no_shell_and_the_hosts_libraries_win(docker, project, base, tmp_path):
     project.write("recipes/app.yaml", RECIPE)
     made = project.make("--base", base)

@@ -72,6 +72,7 @@ def test_one_image_holds_two_cards_and_nothing_of_the_simulation(docker, project
     assert not [name for name in kept if "libcuda" in name or "autotune" in name]
 
 
+@pytest.mark.heavy
 def test_a_second_seal_compiles_nothing_and_skips_the_sweep_but_not_the_proof(seal):
     def seal_and_count(*flags):
         ran = seal("--simulate", "a800-pcie-80gb", *flags, "--", "--card")

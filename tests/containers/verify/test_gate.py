@@ -43,6 +43,7 @@ def test_the_entry_point_passes_if_and_only_if_it_starts(workshop):
         assert not problem or problem in check.findings[0].message
 
 
+@pytest.mark.heavy
 def test_a_shell_is_followed_to_the_program_that_it_ends_in(workshop):
     workshop.root.write("start.sh", "#!/bin/sh\nset -e\nexec vllm serve /model\n").chmod(0o755)
     image = workshop.engine.inspect(workshop.build())
@@ -61,6 +62,7 @@ def test_a_shell_is_followed_to_the_program_that_it_ends_in(workshop):
 
 
 @pytest.mark.parametrize("workshop", ["docker", "podman"], indirect=True)
+@pytest.mark.buildkit_first
 def test_a_program_without_its_loader_cannot_start(workshop, project):
     write_busybox_rootfs(workshop.folder / "rootfs.tar")
     compile_program = ["gcc", "-x", "c", "-", "-o", workshop.root.folder / "serve"]
@@ -138,6 +140,7 @@ def test_a_needed_patch_stops_make_verify_and_push_alike(docker, project, tmp_pa
     assert [(ran.status, ran.ids) for ran in verdicts] == [(1, ["patch-missing"])] * 3
 
 
+@pytest.mark.heavy
 def test_a_patch_that_fits_and_is_left_out_is_a_warning(docker, project):
     write_server(project, docker)
     project.write("patches/answer/probe.py", PROBE.replace("!= 42", "< 0"))

@@ -127,6 +127,7 @@ def test_a_toolkit_library_off_the_path_is_found_and_the_hosts_is_left_to_it(wor
 
 
 @pytest.mark.parametrize("workshop", ["docker", "podman"], indirect=True)
+@pytest.mark.buildkit_first
 def test_an_image_with_no_python_is_checked_from_outside(workshop, project):
     write_busybox_rootfs(workshop.folder / "rootfs.tar")
     workshop.root.write("bin/serve", "#!/bin/sh\r\n").chmod(0o755)
@@ -202,6 +203,7 @@ def test_an_image_or_a_program_for_another_cpu(workshop, project):
     assert errors(ran) == [("wrong-cpu-arch", "image"), ("wrong-cpu-arch", "/serve")]
 
 
+@pytest.mark.heavy
 def test_only_what_the_base_had_is_inherited(workshop, project):
     broken = "int gone(void); int f() { return gone(); }"
     core = workshop.server()

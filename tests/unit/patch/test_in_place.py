@@ -144,6 +144,7 @@ def test_the_vendors_script_is_sourced_where_the_shell_did_not(tmp_path):
     }
 
 
+@pytest.mark.heavy
 def test_a_kernel_prebuilt_in_place_loads_with_no_compiler_and_can_be_removed(tmp_path):
     place = Environment(tmp_path, torch_python())
     source = 'extern "C" int answer() { return 42; }'
