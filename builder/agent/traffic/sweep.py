@@ -99,6 +99,9 @@ def random_sizes(seed: object, context: int, step_tokens: int) -> list[Batch]:
     counts = {round(most ** chance.random()) for _ in range(_PROOF_PROMPTS)}
     batches = [_fill_step(chance, count, longest) for count in sorted(counts)]
     samplers = _choose_samplers(chance)
+    # The warm-up's waves sample under a grammar, and so do single requests of a proof. In waves as
+    # large as these, a simulated card would draw noise for the whole vocabulary for minutes.
+    samplers["JSON schema"] = {**samplers["JSON schema"], "temperature": 0}
     for _ in samplers:
         names = chance.sample(sorted(samplers), chance.randint(1, 3))
         size, chosen = chance.randint(2, 48), [samplers[name] for name in names]

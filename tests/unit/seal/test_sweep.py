@@ -48,6 +48,14 @@ def test_all_traffic_fits_the_context(limit):
         assert max(map(len, prompts)) + body["max_tokens"] <= limit
 
 
+def test_waves_with_a_grammar_sample_in_the_warm_up_and_are_greedy_in_a_proof():
+    def temperatures(batches):
+        return {body["temperature"] for body in bodies(batches) if "response_format" in body}
+
+    assert temperatures(sweep.sweep_sizes(4096, 8192)) == {1}
+    assert temperatures(sweep.random_sizes(1, 4096, 8192)) == {0}
+
+
 def test_random_traffic_is_seeded_and_new():
     first, again, second = (bodies(sweep.random_sizes(n, 4096, 8192)) for n in (1, 1, 2))
     long = [json.dumps(body) for body in (*first, *second) if len(body["prompt"]) > 3]
