@@ -198,6 +198,7 @@ def test_make_push_skips_the_build_of_what_the_registry_has(shop, plain):
     assert nowhere.status == 2 and "Building" not in nowhere.stderr
 
 
+@pytest.mark.heavy
 def test_no_cache_ships_a_fresh_build_and_later_jobs_keep_it(shop, plain, cpu_host):
     recipe, flags = shop.recipe("fresh", shop.base), ("--push", "--registry", plain.host)
     first = shop.make(recipe, *flags).json

@@ -14,6 +14,7 @@ CUDA = "accelerator: {kind: cuda, architectures: [sm_80]}\nhost: {driver: 580.65
 
 
 @pytest.mark.buildkit_first
+@pytest.mark.heavy
 def test_the_bytes_to_transfer_are_those_of_the_new_layers(engine, tmp_path):
     with workshop(engine, tmp_path) as shop:
         old = shop.build("ENV A=1 HF_TOKEN=first\nRUN true\nWORKDIR /w", megabytes=2)
@@ -91,6 +92,7 @@ def test_each_part_of_an_image_is_compared_and_no_secret_is_shown(docker, tmp_pa
     assert (ran.json["same"], ran.json["not_compared"]) == (False, ["packages", "files"])
 
 
+@pytest.mark.heavy
 def test_a_source_package_that_changed_within_its_version_shows(docker, tmp_path):
     def image(commit, patches):
         built = {"name": "demo", "version": "1.0", "commit": commit, "patches": patches}

@@ -12,7 +12,7 @@ def shop(engine, tmp_path):
         yield shop
 
 
-@pytest.mark.buildkit_first
+@pytest.mark.heavy
 def test_a_child_is_not_taken_for_its_parent(shop):
     engine, recipe = shop.engine, shop.recipe("app", shop.build())
     tag = shop.make(recipe).json["image"]

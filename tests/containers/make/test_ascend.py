@@ -19,6 +19,7 @@ from tests.support.projects import Project, python_base
 from tests.support.registries import registry
 from tests.support.sdk import write_empty_library
 
+pytestmark = pytest.mark.heavy
 EXAMPLE = Path(__file__).parents[3] / "examples/ascend/recipes"
 CANN, SITE = "usr/local/Ascend", "usr/local/lib/python3.11/dist-packages"
 FILES = {
@@ -95,7 +96,6 @@ def test_run_finds_the_profile_in_a_folder_that_is_named(made, tmp_path):
     assert "RT_VISIBLE_DEVICES=1" in ran.stdout, ran.stderr
 
 
-@pytest.mark.heavy
 def test_pull_chooses_it_for_an_ascend_alone(made, tmp_path):
     project = made[0]
     with registry(tmp_path / "registry") as server:

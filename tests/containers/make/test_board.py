@@ -11,6 +11,7 @@ from tests.support.engines import write_busybox_rootfs
 from tests.support.models import small_gguf
 
 
+@pytest.mark.heavy
 def test_a_board_image_is_made_checked_and_exported_with_no_binfmt(project, docker):
     check_board_image(project, docker)
 

@@ -45,6 +45,7 @@ def log_of(ran):
     return Path(re.search(r"the log is (\S+\.log)", ran.stderr)[1]).read_text()
 
 
+@pytest.mark.heavy
 def test_a_folder_is_built_and_installed_from_one_line(project, docker):
     plain_package(project, "ext", "ANSWER = 42")
     recipe(project, docker, "source_packages: [../ext]")

@@ -100,6 +100,7 @@ def test_a_render_needs_no_look_at_the_base_and_its_steps_source_the_script(dock
     output_of(docker, project.tag, "/opt/conda/bin/python3", "-c", "import torch")
 
 
+@pytest.mark.heavy
 def test_a_refused_architecture_is_left_out_unless_it_was_asked_for(docker, project, base):
     project.write("recipes/app.yaml", WITH_A_KERNEL)
     asked = project.make("--base", base, "--arch", "gfx906", "--arch", "gfx928,gfx936")

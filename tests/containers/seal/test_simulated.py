@@ -51,6 +51,7 @@ def seal(project, docker):
         docker.remove(tag)
 
 
+@pytest.mark.heavy
 def test_one_image_holds_two_cards_and_nothing_of_the_simulation(docker, project, seal):
     cards = ["--simulate", "h200-sxm5-141gb", "--simulate", "a800-sxm4-80gb"]
     project.write("model/server.yaml", "pipeline-parallel-size: 2\n")
