@@ -6,6 +6,7 @@ import time
 from dataclasses import replace
 from unittest import mock
 
+from builder.agent.guard import compile_log
 from builder.agent.guard.device import BOOKKEEPING_SWITCH
 from builder.agent.traffic.batches import Batch
 from builder.agent.traffic.kinds import as_response_format, completion_request, random_schema
@@ -42,7 +43,8 @@ def time_start(engine, image, model, cache=None):
         servable = prepare(engine, image, model, (), loads_weights=False, assumed_kind="cuda")
         servable = device.require(engine, servable, Progress())
         servable = device.attach(engine, servable, Conditions(), Progress())
-    access = replace(servable.access, env={**servable.server.loopback, **servable.access.env})
+    env = {compile_log.VARIABLE: "/tmp/compiles.jsonl", **servable.server.loopback}
+    access = replace(servable.access, env={**env, **servable.access.env})
     if cache:
         env = {**access.env, **{name: f"/cache/{name.lower()}" for name in _CACHES}}
         access = replace(access, env=env, volumes=(Volume(str(cache), "/cache", False),))
