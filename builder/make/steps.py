@@ -168,9 +168,10 @@ class _Phases:
         result = self._verify(image, built, starts_server=bool(options.from_file))
         if not result.ok:
             return result
-        with self._temporary_tag(image) as name:
+        with self._temporary_tag(image) as temporary_tag:
+            options = replace(options, temporary_tag=temporary_tag)
             try:
-                sealed = seal(self.engine, name, options, self.progress)
+                sealed = seal(self.engine, self.tag, options, self.progress)
             except BuilderError as error:
                 self._verify_unsealed(image, built, error.message)
                 raise

@@ -28,8 +28,10 @@ from builder.seal.request import (
     SealOptions,
     choose_reference,
     choose_tag,
+    read_unsealed_image,
     refuse_unstorable_settings,
 )
+from builder.serve.image_source import ImageSource
 from builder.serve.seal_mismatch import predict_mismatches
 from builder.serve.servable import Servable, prepare
 
@@ -72,9 +74,10 @@ def add_seal(
 ) -> SealResult:
     """Add a seal file to the image `name` as a layer, if the image has the same dependencies."""
     manifest, record = read_seal_manifest(file)
-    servable = _prepare(engine, name, manifest.arguments, options)
+    source = read_unsealed_image(engine, name, options)
+    servable = _prepare(engine, name, manifest.arguments, options, source)
     refuse_unstorable_settings(manifest.arguments, manifest.env, servable.server)
-    reference = choose_reference(name, servable)
+    reference = choose_reference(name, servable, options)
     tag = choose_tag(engine, servable, options.tag, reference, record.model.name)
     with _as_builder_errors():
         seal_file.require_same_dependencies(file, manifest, _read_dependencies(engine, servable))
@@ -105,10 +108,24 @@ def add_seal(
     )
 
 
-def _prepare(engine: Engine, name: str, arguments: list[str], options: SealOptions) -> Servable:
+def _prepare(
+    engine: Engine,
+    name: str,
+    arguments: list[str],
+    options: SealOptions,
+    source: ImageSource | None = None,
+) -> Servable:
     """Prepare the image's start with no model, which a seal file does not need."""
-    target, search = options.target, options.search
-    return prepare(engine, name, None, arguments, target=target, needs_weights=False, search=search)
+    return prepare(
+        engine,
+        name,
+        None,
+        arguments,
+        target=options.target,
+        needs_weights=False,
+        search=options.search,
+        source=source,
+    )
 
 
 def _read_dependencies(engine: Engine, servable: Servable) -> dict[str, str]:

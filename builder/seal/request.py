@@ -18,6 +18,7 @@ from builder.profiles.server import Server
 from builder.recipe.targets import Target
 from builder.seal.layer import cache_env
 from builder.serve.device import Device, HostDevice
+from builder.serve.image_source import ImageSource, read_local
 from builder.serve.servable import Servable
 
 
@@ -41,6 +42,8 @@ class SealOptions:
     """A seal file to add, in the place of a warm-up and a proof."""
     no_cache: bool = False
     """Leaves the kernels of an earlier seal unused."""
+    temporary_tag: str | None = None
+    """The engine's name for an image that does not yet have the name that messages show."""
 
     @property
     def loads_weights(self) -> bool:
@@ -67,13 +70,20 @@ def refuse_unstorable_settings(
             raise InputError(message, "Write it as one line of UTF-8.", where="--env")
 
 
-def choose_reference(name: str, servable: Servable) -> str:
+def read_unsealed_image(engine: Engine, name: str, options: SealOptions) -> ImageSource:
+    """Read the image that is to be sealed."""
+    return read_local(engine, options.temporary_tag or name, lenient=options.target is not None)
+
+
+def choose_reference(name: str, servable: Servable, options: SealOptions) -> str:
     """Return the name to build the layer on, or raise an error if the image cannot be sealed."""
     image = servable.image
     if not servable.recipe.has_python:
         raise InputError(f"{name} has no Python, and compiles nothing", "Run it as it is.")
     if servable.is_sealed:
         raise InputError(f"{name} is sealed already", "Seal the image that it was made from.")
+    if options.temporary_tag:
+        return options.temporary_tag
     names = [*image.tags, *image.repo_digests]
     if not names:
         raise InputError(f"{name} has no tag", "Seal an image that `builder make` has tagged.")

@@ -29,6 +29,7 @@ from builder.seal.request import (
     SealOptions,
     choose_reference,
     choose_tag,
+    read_unsealed_image,
     refuse_unstorable_settings,
 )
 from builder.seal.rounds import Sealer
@@ -63,9 +64,10 @@ def _seal_for_model(
         gpus=options.gpus,
         loads_weights=options.loads_weights,
         search=options.search,
+        source=read_unsealed_image(engine, name, options),
     )
     refuse_unstorable_settings(options.arguments, options.env, servable.server)
-    reference = choose_reference(name, servable)
+    reference = choose_reference(name, servable, options)
     model = read_model_facts(engine, servable.image, options.model)
     tag = choose_tag(engine, servable, options.tag, reference, model.name)
     for device in options.devices:

@@ -174,3 +174,19 @@ def test_the_ci_examples_seal_a_target_that_has_a_model(docker, project):
         assert docker.inspect(report["image"]).labels["accel-builder.sealed"]
         docker.remove(report["image"])
         docker.remove(report["unsealed"])
+
+
+@pytest.mark.heavy
+def test_a_seals_warning_names_the_image_as_make_tags_it(docker, project):
+    small_model(project.root / "warned")
+    project.write("Dockerfile", f"FROM {python_base(docker)}\nLABEL accel-builder.stand-in=test\n")
+    project.recipe(RECIPE, name="faked", base="dockerfile: ../Dockerfile")
+    tag = f"{project.tag}-warned"
+    flags = ["--target", "faked", "--tag", tag, "--model", "warned", "--seal", "--json"]
+    ran = project.builder("make", *flags)
+    assert ran.status == 0, ran.stdout + ran.stderr
+    docker.remove(tag)
+    docker.remove(ran.json["unsealed"])
+    places = {each["id"]: each["where"] for each in ran.json["findings"]}
+    assert places["stand-in-image"] == f"{tag}-unsealed"
+    assert "unproved-" not in ran.stdout + ran.stderr
