@@ -9,6 +9,8 @@ from pathlib import Path
 from builder.errors import InputError
 from builder.faults.report import Check
 from builder.make.model_baking import model_path
+from builder.model.folder import Folder
+from builder.model.layout import locate
 from builder.model.stack import added_version
 from builder.model.vllm.header_use import require_headers
 from builder.profiles.card import load_card
@@ -60,6 +62,14 @@ def require_sealable(target: Target, options: SealOptions) -> None:
         vllm = added_version(target, current_lock(target), "vllm")
         if vllm:  # The release in a base image is known only after the build.
             require_headers(options.model, vllm)
+
+
+def name_model_for_card(model: Path | None) -> str:
+    """Return the model to suggest for a real card, or a placeholder if this one has no weights."""
+    if model is None:
+        return "DIR"
+    folder = Folder(locate(model))
+    return str(model) if folder.weights and not folder.skeleton else "DIR"
 
 
 def settle_gate_checks(checks: Iterable[Check]) -> tuple[Check, ...]:

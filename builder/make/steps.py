@@ -23,7 +23,12 @@ from builder.make.options import MakeOptions
 from builder.make.planning import plan_build
 from builder.make.registry_cache import cache_for, require_cache_support
 from builder.make.result import MakeResult
-from builder.make.sealing import require_sealable, seal_options, settle_gate_checks
+from builder.make.sealing import (
+    name_model_for_card,
+    require_sealable,
+    seal_options,
+    settle_gate_checks,
+)
 from builder.oci.references import split_tag
 from builder.profiles.accelerator import CPU
 from builder.progress import Progress
@@ -236,7 +241,7 @@ class _Phases:
                 image=sealed.image,
                 id=sealed.id,
                 confirm=self._confirming_command(
-                    sealed.image, "--model", str(options.model or "DIR")
+                    sealed.image, "--model", name_model_for_card(options.model)
                 ),
             )
         return replace(

@@ -8,6 +8,7 @@ import pytest
 
 from builder.agent.guard.weight_headers import headers_digest
 from builder.errors import CheckFailedError, InputError
+from builder.make.sealing import name_model_for_card
 from builder.model.serving import require_servable
 from builder.model.skeleton import expand_skeleton, write_skeleton
 from builder.model.skeleton_format import MANIFEST
@@ -215,3 +216,12 @@ def test_make_refuses_missing_headers_before_it_needs_an_engine(source, tmp_path
     flags = ["--target", "cuda-a800", "--model", source, "--seal", "--engine", "docker", "--json"]
     ran = builder("make", *flags, env={"DOCKER_HOST": f"unix://{tmp_path}/absent"})
     assert ran.ids == ["weight-headers-missing"]
+
+
+def test_only_a_model_with_weights_is_suggested_for_a_real_card(source, tmp_path):
+    assert name_model_for_card(source) == str(source)
+    write_skeleton(source, tmp_path / "skeleton")
+    assert name_model_for_card(tmp_path / "skeleton") == "DIR"
+    for shard in source.glob("*.safetensors"):
+        shard.unlink()
+    assert name_model_for_card(source) == "DIR"
